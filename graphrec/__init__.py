@@ -1,0 +1,60 @@
+"""graphrec: the recommender that lives in a graph database."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from graphrec.errors import (
+    DataError,
+    GraphrecError,
+    ModelError,
+    StoreError,
+    UnknownIdError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from graphrec.data.ratings import Ratings
+    from graphrec.data.reading import read_ratings
+    from graphrec.graph import Graph, connect
+    from graphrec.methods import describe_methods, method
+    from graphrec.methods.base import Method
+    from graphrec.methods.item_knn import ItemKNN
+    from graphrec.methods.model import Model
+    from graphrec.methods.predictability import Predictability
+    from graphrec.methods.user_knn import UserKNN
+
+__all__ = [
+    "DataError",
+    "Graph",
+    "GraphrecError",
+    "ItemKNN",
+    "Method",
+    "Model",
+    "ModelError",
+    "Predictability",
+    "Ratings",
+    "StoreError",
+    "UnknownIdError",
+    "UsageError",
+    "UserKNN",
+    "connect",
+    "describe_methods",
+    "method",
+    "read_ratings",
+]
+
+# Searched in order, cheapest first, so that only methods load the compiler.
+_HOMES = ("graph", "data.reading", "methods", "methods.model")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: `graphrec --help` must not wait for pandas."""
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := import_module(f"graphrec.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module 'graphrec' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,51 @@
+"""Ids are text, exactly as written. Numbers are accepted and mean their usual spelling."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from graphrec.kernels.arrays import Indices, Integers
+
+Id = str | int
+MAX_ID_LENGTH = 1000
+
+
+def as_id(value: object) -> str:
+    """7, 7.0 and "7" are one id; "007" is another."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def as_ids(values: Id | Iterable[Id]) -> list[str]:
+    """One id or several, as a list."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [as_id(values)]
+    return [as_id(value) for value in values]
+
+
+def _distinct(column: pd.Series) -> tuple[Integers, pd.Index]:
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    if distinct.dtype != "str":
+        distinct = pd.Index([as_id(value) for value in distinct.tolist()], dtype="str")
+    return codes, distinct
+
+
+def as_id_column(column: pd.Series) -> pd.Index:
+    """A whole column as ids."""
+    codes, distinct = _distinct(column)
+    return distinct.take(codes)
+
+
+def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
+    """Each entry's index among the column's distinct ids, and those ids in code-point order."""
+    codes, distinct = _distinct(column)
+    ranks, ids = pd.factorize(distinct, sort=True)
+    return ranks.astype(np.uint32)[codes], ids
+
+
+def positions(ids: pd.Index, column: pd.Series) -> Integers:
+    """Where each entry of a column stands in `ids`, or -1."""
+    codes, distinct = _distinct(column)
+    return ids.get_indexer(distinct)[codes]

@@ -1,0 +1,202 @@
+"""The ratings matrix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from graphrec.data.ids import number_ids
+from graphrec.data.scale import IMPLICIT, Kind, Scale
+from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers, starts_of
+
+Repeats = Literal["latest", "sum", "count"]
+NO_TIME = np.iinfo(np.int64).min  # Also what NumPy and pandas use for NaT.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """At most one value per user and item, with users and items numbered in id order.
+
+    Get one from `graphrec.read_ratings`. A value of NaN means seen but not liked: the item is
+    never recommended to that user, and says nothing about taste. A user or item may have no
+    entries at all.
+    """
+
+    users: pd.Index
+    items: pd.Index
+    seen: Sparse
+    times: Integers | None = None
+    kind: Kind = "ratings"
+    stated_scale: tuple[float, float] | None = None
+    notes: tuple[str, ...] = field(default=())  # What the reader understood, for people.
+
+    @classmethod
+    def from_rows(
+        cls,
+        users: pd.Series,
+        items: pd.Series,
+        values: Floats,
+        times: Integers | None = None,
+        repeats: Repeats = "latest",
+    ) -> Self:
+        """Index the rows and merge repeated pairs. Of equally late rows the last one wins."""
+        (user, user_ids), (item, item_ids) = number_ids(users), number_ids(items)
+        pairs = _pair_numbers(user, item)
+        order = np.argsort(pairs)
+        ends = np.flatnonzero(np.diff(pairs[order], append=-1))
+        if len(ends) < len(order):
+            order = np.lexsort((pairs,) if times is None else (times, pairs))
+        latest = order[ends]
+        if repeats == "latest":
+            merged = values[latest]
+        else:
+            amounts = values[order] if repeats == "sum" else np.ones(len(order))
+            merged = np.add.reduceat(amounts, np.append(0, ends[:-1] + 1))
+        starts = starts_of(np.bincount(user[latest], minlength=len(user_ids)))
+        seen = Sparse(starts, item[latest], merged)
+        return cls(user_ids, item_ids, seen, None if times is None else times[latest])
+
+    def __len__(self) -> int:
+        return len(self.seen.values)
+
+    def __repr__(self) -> str:
+        return f"<Ratings: {self.describe()}>"
+
+    def describe(self) -> str:
+        """The size and scale, in words."""
+        size = f"{len(self):,} {self.kind} by {len(self.users):,} users of {len(self.items):,} items"
+        if self.scale.implicit:
+            return size
+        return f"{size}, from {self.scale.low:g} to {self.scale.high:g}"
+
+    @cached_property
+    def scale(self) -> Scale:
+        """Ratings that are all equal, with no scale stated, are implicit data too."""
+        values = _without_nan(self.seen).values
+        if self.kind != "ratings" or not len(values):
+            return IMPLICIT
+        low, high = self.stated_scale or (float(values.min()), float(values.max()))
+        return IMPLICIT if low == high else Scale(low, high, float(values.mean()), implicit=False)
+
+    @cached_property
+    def by_user(self) -> Sparse:
+        """The ratings that say something, as methods read them."""
+        rated = _without_nan(self.seen)
+        return rated._replace(values=np.ones(len(rated.values))) if self.scale.implicit else rated
+
+    @cached_property
+    def by_item(self) -> Sparse:
+        """`by_user`, transposed."""
+        from graphrec.kernels.sparse import transpose
+
+        return transpose(self.by_user, len(self.items))[0]
+
+    @cached_property
+    def user_means(self) -> Floats:
+        return _means(row_numbers(self.by_user.starts), self.by_user.values, len(self.users))
+
+    @cached_property
+    def item_means(self) -> Floats:
+        return _means(self.by_user.indices, self.by_user.values, len(self.items))
+
+    @property
+    def user_counts(self) -> Integers:
+        return np.diff(self.by_user.starts)
+
+    @cached_property
+    def item_counts(self) -> Integers:
+        return np.bincount(self.by_user.indices, minlength=len(self.items))
+
+    @cached_property
+    def pairs(self) -> Integers:
+        """A number for each entry's user and item, ascending."""
+        return _pair_numbers(row_numbers(self.seen.starts), self.seen.indices)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per entry: user, item, rating and, if any is known, timestamp."""
+        frame = pd.DataFrame(
+            {
+                "user": self.users.take(row_numbers(self.seen.starts)),
+                "item": self.items.take(self.seen.indices),
+                "rating": self.seen.values,
+            }
+        )
+        if self.times is not None:
+            frame["timestamp"] = pd.arrays.IntegerArray(self.times, self.times == NO_TIME)
+        return frame
+
+    def including(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> Self:
+        """The same entries, renumbered among these further users and items."""
+        all_users, all_items = _union(self.users, users), _union(self.items, items)
+        counts = np.zeros(len(all_users), np.int64)
+        counts[all_users.get_indexer(self.users)] = np.diff(self.seen.starts)
+        renumbered = all_items.get_indexer(self.items).astype(np.uint32)[self.seen.indices]
+        seen = Sparse(starts_of(counts), renumbered, self.seen.values)
+        return replace(self, users=all_users, items=all_items, seen=seen)
+
+    def updated(self, newer: "Ratings") -> "Update":
+        """Add `newer`. It wins a shared pair unless both have a time and its own is earlier."""
+        old = self.including(newer.users, newer.items)
+        new = newer.including(self.users, self.items)
+        pairs = np.sort(np.concatenate((old.pairs, new.pairs)), kind="stable")
+        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+        old_at, new_at = np.searchsorted(pairs, old.pairs), np.searchsorted(pairs, new.pairs)
+        values, times = np.full(len(pairs), np.nan), np.full(len(pairs), NO_TIME)
+        values[old_at], times[old_at] = old.seen.values, old._times_or_blanks()
+        added = np.ones(len(pairs), bool)
+        added[old_at] = False
+
+        new_values, new_times = new.seen.values, new._times_or_blanks()
+        untimed = new_times == NO_TIME
+        same = (values[new_at] == new_values) | (np.isnan(values[new_at]) & np.isnan(new_values))
+        same &= (untimed | (times[new_at] == new_times)) & ~added[new_at]
+        wins = ~same & (untimed | (new_times >= times[new_at]))
+        values[new_at[wins]], times[new_at[wins]] = new_values[wins], new_times[wins]
+        changed = np.zeros(len(pairs), bool)
+        changed[new_at[wins]] = True
+
+        starts = starts_of(np.bincount(pairs >> 32, minlength=len(old.users)))
+        merged = Ratings(
+            old.users,
+            old.items,
+            Sparse(starts, pairs.astype(np.uint32), values),
+            times if (times != NO_TIME).any() else None,
+            newer.kind,
+            newer.stated_scale or self.stated_scale,
+        )
+        return Update(merged, added, changed & ~added)
+
+    def _times_or_blanks(self) -> Integers:
+        return np.full(len(self), NO_TIME) if self.times is None else self.times
+
+
+@dataclass(frozen=True)
+class Update:
+    """Merged ratings, with masks of the entries that are new and of those that changed."""
+
+    ratings: Ratings
+    added: np.typing.NDArray[np.bool_]
+    changed: np.typing.NDArray[np.bool_]
+
+
+def _pair_numbers(users: Indices, items: Indices) -> Integers:
+    return users.astype(np.int64) << 32 | items
+
+
+def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
+    return ids.append(pd.Index(more, dtype="str")).unique().sort_values()
+
+
+def _without_nan(rows: Sparse) -> Sparse:
+    known = ~np.isnan(rows.values)
+    if known.all():
+        return rows
+    return Sparse(starts_of(known.astype(np.int64))[rows.starts], rows.indices[known], rows.values[known])
+
+
+def _means(groups: Indices, values: Floats, size: int) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.bincount(groups, values, size) / np.bincount(groups, minlength=size)

@@ -1,0 +1,124 @@
+"""From a file or frame to Ratings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from graphrec.data.columns import named_roles
+from graphrec.data.layout import find_roles, split_names
+from graphrec.data.ratings import Ratings, Repeats
+from graphrec.data.scale import Kind
+from graphrec.data.table import Source, Table, read_table
+from graphrec.data.values import numbers_in, times_in
+from graphrec.errors import DataError, UsageError, choices_hint
+
+
+def read_ratings(
+    source: Source | Ratings,
+    *,
+    columns: str | Sequence[str] | None = None,
+    scale: tuple[float, float] | None = None,
+    implicit: bool = False,
+    min_rating: float | None = None,
+    repeats: Repeats = "latest",
+    encoding: str | None = None,
+    date_format: str | None = None,
+) -> Ratings:
+    """Read ratings or interactions from a delimited file or a DataFrame.
+
+    Args:
+        columns: Header names, or each column's role in turn: "user,item,-,rating,timestamp".
+        scale: The lowest and highest possible rating. By default, those observed.
+        implicit: Ignore the values: every row is one interaction.
+        min_rating: Read as implicit, with lower ratings seen but not liked.
+        repeats: Keep the latest row of a pair, or count or sum its rows.
+        encoding: By default UTF-8, Windows-1252 or UTF-16, whichever fits.
+        date_format: A strptime layout, for dates that could be read in two ways.
+    """
+    if isinstance(source, Ratings):
+        return source
+    _check_options(scale, implicit or min_rating is not None, repeats)
+    names = split_names(columns)
+    table = read_table(source, encoding, names)
+    roles = find_roles(table, names)
+    value_role = next((role for role in ("rating", "count") if role in roles), None)
+    if value_role is None and (scale or min_rating is not None or repeats == "sum"):
+        raise DataError(f"{table.name} has no rating column for that option. See --columns.")
+    if min_rating is None and repeats != "sum" and (implicit or repeats == "count"):
+        roles.pop(value_role or "", None)
+        value_role = None
+    notes = [
+        *table.notes,
+        ", ".join(f"{role} = {table.label(column)}" for role, column in roles.items()),
+    ]
+
+    values = np.ones(len(table.cells))
+    if value_role:
+        values = numbers_in(table, roles[value_role], value_role)
+        blank = np.isnan(values)
+        if blank.all():
+            raise DataError(f"{table.name}: every {value_role} is blank. Give --implicit to ignore them.")
+        if blank.any():
+            notes.append(f"{blank.sum():,} rows with no {value_role} skipped")
+            table, values = table.only(pd.Series(~blank, table.cells.index)), values[~blank]
+        if scale:
+            outside = pd.Series((values < scale[0]) | (values > scale[1]), table.cells.index)
+            problem = f"the rating {{}} is outside the scale {scale[0]:g} to {scale[1]:g}."
+            table.refuse(outside, roles[value_role], f"{problem} Mend it, or widen --scale.")
+
+    ratings = Ratings.from_rows(
+        table.ids(roles["user"], "user"),
+        table.ids(roles["item"], "item"),
+        values,
+        times_in(table, roles["time"], date_format) if "time" in roles else None,
+        repeats,
+    )
+    if len(ratings) < len(values):
+        notes.append(f"{len(values) - len(ratings):,} repeats merged ({repeats})")
+    kind: Kind = "ratings" if value_role else "interactions"
+    if repeats != "latest" or (value_role == "count" and not scale):
+        kind = "counts"
+    if min_rating is not None or kind == "counts":
+        ratings, kind = _mark_unliked(ratings, table, kind, min_rating)
+    return replace(ratings, kind=kind, stated_scale=scale, notes=tuple(notes))
+
+
+def _check_options(scale: tuple[float, float] | None, implicit: bool, repeats: str) -> None:
+    if repeats not in get_args(Repeats):
+        raise UsageError(f"There is no repeats={repeats}. {choices_hint(repeats, get_args(Repeats))}")
+    if scale and not -np.inf < scale[0] < scale[1] < np.inf:
+        raise UsageError("A scale is the lowest rating and then a higher one, such as 1,5.")
+    if scale and (implicit or repeats != "latest"):
+        raise UsageError("Interactions and counts have no scale. Leave out --scale.")
+
+
+def _mark_unliked(
+    ratings: Ratings, table: Table, kind: Kind, min_rating: float | None
+) -> tuple[Ratings, Kind]:
+    """Blank what is under `min_rating` or, without one, counts of nothing (a returned order)."""
+    values = ratings.seen.values
+    liked = values > 0 if min_rating is None else values >= min_rating
+    if not liked.any():
+        least = "is above 0" if min_rating is None else f"reaches --min-rating {min_rating:g}"
+        raise DataError(f"{table.name}: no value {least}, so nothing is liked.")
+    marked = np.where(liked, values if kind == "counts" else 1.0, np.nan)
+    ratings = replace(ratings, seen=ratings.seen._replace(values=marked))
+    return ratings, "counts" if kind == "counts" else "interactions"
+
+
+def read_pairs(source: Source | Sequence[tuple[object, object]]) -> pd.DataFrame:
+    """The user and item of every row, in order and with repeats."""
+    if isinstance(source, Sequence) and not isinstance(source, str):
+        return pd.DataFrame(source, columns=["user", "item"], dtype=object)
+    if isinstance(source, pd.DataFrame) and source.empty:
+        return pd.DataFrame({"user": [], "item": []}, dtype="str")
+    table = read_table(source)
+    named = named_roles(table.header or [])
+    roles = named if {"user", "item"} <= named.keys() else {"user": 0, "item": 1}
+    if table.width < 2:
+        raise DataError(f"{table.name} needs a column of users and one of items.")
+    pairs = {role: table.ids(roles[role], role) for role in ("user", "item")}
+    return pd.DataFrame(pairs).reset_index(drop=True)

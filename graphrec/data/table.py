@@ -1,0 +1,94 @@
+"""A file or frame as a table whose rows can be named in messages."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from graphrec.data.columns import looks_like_header
+from graphrec.data.delimited import read_delimited
+from graphrec.data.ids import MAX_ID_LENGTH
+from graphrec.errors import DataError
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns are numbered. The index is each row's number in the source, for `place`."""
+
+    name: str
+    cells: pd.DataFrame
+    header: list[str] | None
+    place: Callable[[int], str]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return self.cells.shape[1]
+
+    def label(self, column: int) -> str:
+        """How to name a column to a person."""
+        return f"'{self.header[column]}'" if self.header else f"column {column + 1}"
+
+    def only(self, rows: pd.Series) -> Self:
+        return self if rows.all() else replace(self, cells=self.cells[rows])
+
+    def refuse(self, bad: pd.Series, column: int, problem: str) -> None:
+        """Raise for the first of the `bad` rows, if any. `{}` in `problem` is its value."""
+        if bad.any():
+            row = int(bad.idxmax())
+            value = repr(str(self.cells[column].loc[row])[:60])
+            others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
+            raise DataError(f"{self.name}, {self.place(row)}: {problem.replace('{}', value)}{others}")
+
+    def ids(self, column: int, role: str) -> pd.Series:
+        """A column in which every cell must be an id."""
+        cells = self.cells[column]
+        self.refuse(is_blank(cells), column, f"the {role} is missing. Mend or remove the row.")
+        if cells.dtype == "str":
+            too_long = f"the {role} {{}} is over {MAX_ID_LENGTH:,} characters. Check the separator."
+            self.refuse(cells.str.len() > MAX_ID_LENGTH, column, too_long)
+        return cells
+
+
+def is_blank(cells: pd.Series) -> pd.Series:
+    return cells.isna() if cells.dtype.kind in "biufM" else cells.isna() | (cells == "")
+
+
+def read_table(source: Source, encoding: str | None = None, names: list[str] | None = None) -> Table:
+    """Read a delimited file, or wrap a frame. `names` may help to recognise the header."""
+    if isinstance(source, pd.DataFrame):
+        named = not all(isinstance(name, int | np.integer) for name in source.columns)
+        cells = source.set_axis(range(source.shape[1]), axis=1).reset_index(drop=True)
+        header = [str(name) for name in source.columns] if named else None
+        table = Table("The DataFrame", cells, header, lambda row: f"row {row + 1}")
+    else:
+        table = _read_file(Path(source), encoding, names or [])
+    filled = pd.Series(False, index=table.cells.index)
+    for column in range(table.width):
+        if not filled.all():
+            filled |= ~is_blank(table.cells[column])
+    if not filled.any():
+        raise DataError(f"{table.name} has {'a header but ' if table.header else ''}no rows.")
+    return table.only(filled)
+
+
+def _read_file(path: Path, encoding: str | None, names: list[str]) -> Table:
+    try:
+        content = path.expanduser().read_bytes()
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    text = read_delimited(content, str(path), encoding)
+    cells = text.cells
+    # Spreadsheets pad rows with empty cells.
+    while cells.shape[1] > 2 and is_blank(cells.iloc[:, -1]).all():
+        cells = cells.iloc[:, :-1]
+    header = None
+    if len(cells) and looks_like_header(cells.head(200), names):
+        header, cells = cells.iloc[0].tolist(), cells.iloc[1:]
+    return Table(str(path), cells, header, lambda row: f"line {text.line_of(row)}", text.notes)

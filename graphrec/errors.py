@@ -1,0 +1,36 @@
+"""Every error graphrec raises on purpose. A message names the cause and the next step."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class GraphrecError(Exception):
+    """The root of all graphrec errors."""
+
+
+class DataError(GraphrecError):
+    """A file or frame cannot be read, or does not suit what was asked of it."""
+
+
+class UsageError(GraphrecError):
+    """A method, parameter or argument is mistyped, out of range or has no meaning here."""
+
+
+class UnknownIdError(GraphrecError):
+    """A user or item is not in the graph, and the question has no sensible fallback."""
+
+
+class ModelError(GraphrecError):
+    """No stored model can answer the question."""
+
+
+class StoreError(GraphrecError):
+    """The database cannot be reached or opened, or refused a statement."""
+
+
+def choices_hint(mistyped: str, choices: Iterable[str]) -> str:
+    """The end of a message about a name that is not among `choices`."""
+    known = list(choices)
+    close = get_close_matches(mistyped.lower(), known, n=1)
+    guess = f"Did you mean {close[0]}? " if close else ""
+    return f"{guess}Choose from: {', '.join(known)}."

@@ -1,0 +1,33 @@
+"""The array types that kernels take, and the rounding that makes ties exact."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.uint32]  # Unsigned, so that compiled code skips the negative-index check.
+Integers = NDArray[np.int64]
+
+# Equal sums added up in different orders differ in their last bits. Weights are rounded, and
+# scores compared, on these grids so that they tie. The Cypher files use the same score grid.
+WEIGHT_GRID = 1e12
+SCORE_GRID = 1e9
+
+
+class Sparse(NamedTuple):
+    """Compressed rows: row r holds `indices` and `values` from `starts[r]` to `starts[r + 1]`."""
+
+    starts: Integers
+    indices: Indices
+    values: Floats
+
+
+def starts_of(counts: Integers) -> Integers:
+    """Where each row starts, given how long each is."""
+    return np.concatenate((np.zeros(1, np.int64), np.cumsum(counts, dtype=np.int64)))
+
+
+def row_numbers(starts: Integers) -> Indices:
+    """The row of every entry."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.uint32), np.diff(starts))

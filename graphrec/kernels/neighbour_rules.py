@@ -1,0 +1,93 @@
+"""Scoring over one hop: the evidence sum and the weighted mean, for user and item edges alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
+from graphrec.kernels.jit import helper, kernel
+from graphrec.kernels.ranking import (
+    CLOSED,
+    UNMET,
+    TopLists,
+    add_row,
+    set_row_state,
+    take_best,
+    tally_for,
+    top_lists,
+)
+
+
+class Deviations(NamedTuple):
+    """For each pair: the weighted deviations, their total weight, and how many there are."""
+
+    total: Floats
+    weight: Floats
+    support: Integers
+
+
+@kernel
+def no_deviations(pairs: int) -> Deviations:
+    return Deviations(np.zeros(pairs), np.zeros(pairs), np.zeros(pairs, np.int64))
+
+
+@kernel
+def evidence_lists(
+    near: Sparse, far: Sparse, seen: Sparse, items: int, users: Integers, n: int
+) -> TopLists:
+    """The n best unseen items of each user's row of `near` x `far`.
+
+    For user edges that is weights x ratings, and for item edges ratings x weights.
+    """
+    lists, tally = top_lists(len(users), n), tally_for(items)
+    for row, user in enumerate(users):
+        set_row_state(tally, seen, user, CLOSED)
+        count = 0
+        for entry in range(near.starts[user], near.starts[user + 1]):
+            count = add_row(tally, count, far, np.int64(near.indices[entry]), near.values[entry], 0.0)
+        take_best(tally, count, lists, row)
+        set_row_state(tally, seen, user, UNMET)
+    return lists
+
+
+@helper
+def _spread(ratings: Sparse, row: int, dense: Floats, clear: bool) -> None:
+    for entry in range(ratings.starts[row], ratings.starts[row + 1]):
+        dense[ratings.indices[entry]] = np.nan if clear else ratings.values[entry]
+
+
+@kernel
+def neighbour_deviations(
+    speakers: Sparse,
+    speaker_means: Floats,
+    ratings: Sparse,
+    targets: Indices,
+    subjects: Indices,
+    own_means: Floats,
+    k: int,
+) -> Deviations:
+    """For each pair, sum over the first k of the target's speakers that rated its subject.
+
+    With user edges the target is the user and the subject the item; with item edges the reverse.
+    `ratings` has a row per subject, and pairs with one subject should be adjacent. A rating
+    deviates from its edge's `speaker_means` or, if that is empty, from the pair's `own_means`.
+    """
+    result = no_deviations(len(targets))
+    dense = np.full(len(speakers.starts) - 1, np.nan)
+    for pair in range(len(targets)):
+        target, subject = targets[pair], subjects[pair]
+        if pair == 0 or subject != subjects[pair - 1]:
+            _spread(ratings, subjects[max(pair - 1, 0)], dense, True)
+            _spread(ratings, subject, dense, False)
+        total, weight, support = 0.0, 0.0, 0
+        for edge in range(np.uint64(speakers.starts[target]), np.uint64(speakers.starts[target + 1])):
+            rating = dense[speakers.indices[edge]]
+            if not np.isnan(rating):
+                mean = speaker_means[edge] if len(speaker_means) else own_means[pair]
+                total += speakers.values[edge] * (rating - mean)
+                weight += abs(speakers.values[edge])
+                support += 1
+                if support == k:
+                    break
+        result.total[pair], result.weight[pair], result.support[pair] = total, weight, support
+    return result

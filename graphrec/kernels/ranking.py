@@ -1,0 +1,84 @@
+"""Adding up scores for one user and cutting them to a top-n list."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphrec.kernels.arrays import SCORE_GRID, Floats, Indices, Integers, Sparse
+from graphrec.kernels.jit import helper, kernel
+from graphrec.kernels.selection import cut, passes
+
+UNMET, MET, CLOSED = range(3)
+
+
+class TopLists(NamedTuple):
+    """Row r holds the `sizes[r]` best items of the r-th user asked about, in no order."""
+
+    sizes: Integers
+    items: Indices
+    scores: Floats
+
+
+class Tally(NamedTuple):
+    """One thread's running scores. `met` lists the items whose `states` entry was set to MET."""
+
+    scores: Floats
+    states: Indices
+    met: Indices
+    scratch: Floats
+
+
+@kernel
+def top_lists(users: int, n: int) -> TopLists:
+    return TopLists(np.zeros(users, np.int64), np.zeros((users, n), np.uint32), np.zeros((users, n)))
+
+
+@kernel
+def tally_for(items: int) -> Tally:
+    met = np.empty(items + 1, np.uint32)
+    return Tally(np.zeros(items), np.zeros(items, np.uint32), met, np.empty((2, items + 1)))
+
+
+@helper
+def on_grid(score: float) -> float:
+    """The key that scores are ordered by."""
+    return float(np.floor(score * SCORE_GRID + 0.5))
+
+
+@helper
+def set_row_state(tally: Tally, rows: Sparse, row: int, state: int) -> None:
+    """Close the items in a row to scoring, or open them again."""
+    for entry in range(rows.starts[row], rows.starts[row + 1]):
+        tally.states[rows.indices[entry]] = state
+
+
+@helper
+def add_row(tally: Tally, count: int, rows: Sparse, row: int, scale: float, offset: float) -> int:
+    """Add `scale * value + offset` to each open item in a row. Return the new count of met items."""
+    scores, states, met, _ = tally
+    slot = np.uint64(count)
+    for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+        item = rows.indices[entry]
+        state = states[item]
+        met[slot] = item
+        slot += np.uint64(state == UNMET)
+        states[item] = max(state, np.uint32(MET))
+        scores[item] = (scale * rows.values[entry] + offset) * (state != CLOSED) + scores[item]
+    return int(np.int64(slot))
+
+
+@helper
+def take_best(tally: Tally, count: int, lists: TopLists, row: int) -> None:
+    """Move the best of the met items to a row of `lists`, and clear the tally."""
+    scores, states, met, scratch = tally
+    keys = scratch[0, :count]
+    for i in range(count):
+        keys[i] = on_grid(scores[met[i]])
+    bar = cut(keys, met, lists.items.shape[1], scratch[1])
+    for i in range(count):
+        item = met[i]
+        if passes(keys[i], item, bar):
+            lists.items[row, lists.sizes[row]] = item
+            lists.scores[row, lists.sizes[row]] = scores[item]
+            lists.sizes[row] += 1
+        scores[item], states[item] = 0.0, UNMET

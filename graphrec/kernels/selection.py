@@ -1,0 +1,153 @@
+"""Keeping the strongest few of many candidates, for many owners at once."""
+
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.errors import UsageError
+from graphrec.kernels.arrays import Floats, Indices, Integers, starts_of
+from graphrec.kernels.jit import helper, kernel
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+# About 8 GB. A million items at keep=100 need a fifth of it.
+MAX_EDGES = 500_000_000
+
+
+class Entries(NamedTuple):
+    """Candidates with their weights, and the overlap that each weight rests on."""
+
+    candidates: Indices
+    weights: Floats
+    overlaps: Indices
+
+
+class Shortlists(NamedTuple):
+    """One list per owner: `sizes[owner]` entries from `starts[owner]` on."""
+
+    starts: Integers
+    sizes: Integers
+    entries: Entries
+
+    def packed(self, slots: Array) -> Array:
+        """The used part of an array that is laid out like the entries. Spoils `slots`."""
+        return pack(self.starts, self.sizes, slots)
+
+
+@kernel
+def empty_entries(size: int) -> Entries:
+    return Entries(np.empty(size, np.uint32), np.empty(size), np.empty(size, np.uint32))
+
+
+def shortlists(capacities: Integers) -> Shortlists:
+    """Empty lists with room for `capacities` entries each."""
+    starts = starts_of(capacities)
+    if starts[-1] > MAX_EDGES:
+        raise UsageError(
+            f"This would create up to {starts[-1]:,} edges, and the limit is {MAX_EDGES:,}. "
+            "Set a lower keep, such as keep=100."
+        )
+    return Shortlists(starts, np.zeros(len(capacities), np.int64), empty_entries(int(starts[-1])))
+
+
+@helper
+def copy_entry(source: Entries, slot: int, target: Entries, target_slot: int) -> None:
+    origin, destination = np.uint64(slot), np.uint64(target_slot)
+    target.candidates[destination] = source.candidates[origin]
+    target.weights[destination] = source.weights[origin]
+    target.overlaps[destination] = source.overlaps[origin]
+
+
+@kernel
+def pack(starts: Integers, sizes: Integers, slots: Array) -> Array:
+    """Close the gaps between lists, in place, and return the slots in use."""
+    used = 0
+    for owner in range(len(sizes)):
+        if used < starts[owner]:
+            for i in range(sizes[owner]):
+                slots[np.uint64(used + i)] = slots[np.uint64(starts[owner] + i)]
+        used += sizes[owner]
+    return slots[:used]
+
+
+@helper
+def _kth_largest(keys: Floats, count: int, k: int) -> tuple[float, int, int]:
+    """The k-th largest key, how many equal it, and how many of those are among the first k.
+
+    A quickselect that overwrites `keys`. Its loops have no branch to mispredict.
+    """
+    while True:
+        pivot = keys[count // 2]
+        if count > 6 * k:
+            pivot = max(pivot, keys[count // 8], keys[count // 3], keys[count - 1 - count // 8])
+        above = equal = 0
+        for i in range(count):
+            above += keys[i] > pivot
+            equal += keys[i] == pivot
+        if above < k <= above + equal:
+            return pivot, equal, k - above
+        kept = np.uint64(0)
+        if k <= above:
+            for i in range(count):
+                key = keys[i]
+                keys[kept] = key
+                kept += np.uint64(key > pivot)
+        else:
+            k -= above + equal
+            for i in range(count):
+                key = keys[i]
+                keys[kept] = key
+                kept += np.uint64(key < pivot)
+        count = int(np.int64(kept))
+
+
+@helper
+def cut(keys: Floats, candidates: Indices, k: int, scratch: Floats) -> tuple[float, float]:
+    """Where the k largest keys end, ties going to the lower candidate: see `passes`."""
+    count = len(keys)
+    if count <= k:
+        return -np.inf, np.inf
+    for i in range(count):
+        scratch[i] = keys[i]
+    floor, tied, wanted = _kth_largest(scratch, count, k)
+    if tied == wanted:
+        return floor, np.inf
+    slot = np.uint64(0)
+    for i in range(count):
+        scratch[slot] = -np.float64(candidates[i])
+        slot += np.uint64(keys[i] == floor)
+    return floor, -_kth_largest(scratch, tied, wanted)[0]
+
+
+@helper
+def passes(key: float, candidate: int, bar: tuple[float, float]) -> bool:
+    """Whether a candidate is above the bar that `cut` returned."""
+    return (key > bar[0]) | ((key == bar[0]) & (candidate <= bar[1]))
+
+
+@helper
+def keep_strongest(
+    source: Entries, first: int, count: int, keep: int, lists: Shortlists, owner: int, scratch: Floats
+) -> float:
+    """Make the owner's list the `keep` strongest of `count` entries, and return the floor.
+
+    Strength is the absolute weight, and 0 is no entry. The order is kept, and `source` may be
+    the list itself. `scratch` has two rows, each longer than `count`.
+    """
+    weights = source.weights[first : first + count]
+    candidates = source.candidates[first : first + count]
+    strengths = scratch[0, :count]
+    for i in range(count):
+        strengths[i] = abs(weights[i])
+    bar = cut(strengths, candidates, keep, scratch[1])
+    if bar[0] <= 0:
+        bar = (0.0, -1.0)
+    chosen, size = scratch[1], np.uint64(0)
+    for i in range(count):
+        chosen[size] = i
+        size += np.uint64(passes(strengths[i], candidates[i], bar))
+    for i in range(np.int64(size)):
+        copy_entry(source, first + int(chosen[i]), lists.entries, lists.starts[owner] + i)
+    lists.sizes[owner] = size
+    return bar[0]

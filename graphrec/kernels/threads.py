@@ -1,0 +1,40 @@
+"""Running a kernel over blocks of rows on every core."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+import numba
+import numpy as np
+
+from graphrec import progress
+from graphrec.kernels.arrays import Integers
+
+Result = TypeVar("Result")
+
+# About 2 ms of inner-loop steps: long enough to hide a task's set-up, short enough to balance.
+BLOCK_STEPS = 4_000_000
+
+
+def over_blocks(
+    run: Callable[[int, int], Result], steps: Integers, width: int, description: str
+) -> Iterator[Result]:
+    """Yield `run(first, last)` for consecutive blocks of rows, in order.
+
+    `steps` estimates each row's cost, and `width` is the size of a block's scratch arrays.
+    `NUMBA_NUM_THREADS` limits the threads.
+    """
+    spent = np.cumsum(steps + 1)
+    block = spent // max(BLOCK_STEPS, 20 * width)
+    bounds = [0, *(np.flatnonzero(np.diff(block)) + 1).tolist(), len(steps)]
+    threads = numba.config.NUMBA_NUM_THREADS
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool, progress.task(description, len(bounds) - 1) as done:
+        for first, last in pairwise(bounds):
+            running.append(pool.submit(run, first, last))
+            # A short queue bounds the memory of unread results, and the wait after Ctrl-C.
+            while len(running) > (0 if last == len(steps) else 2 * threads):
+                yield running.popleft().result()
+                done(1)

@@ -1,0 +1,55 @@
+"""The methods, and the `name:key=value,...` notation for them."""
+
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from graphrec.errors import UsageError, choices_hint
+from graphrec.methods.base import Method, spell
+from graphrec.methods.item_knn import ItemKNN
+from graphrec.methods.predictability import Predictability
+from graphrec.methods.user_knn import UserKNN
+
+METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (Predictability, UserKNN, ItemKNN)}
+
+
+def method(spec: str | Method) -> Method:
+    """The method that `spec` names, such as "item-knn:similarity=pearson,keep=all"."""
+    if isinstance(spec, Method):
+        return spec
+    name, _, settings = spec.partition(":")
+    kind = _named(name)
+    known = {field.name.rstrip("_"): field.name for field in fields(kind)}
+    given: dict[str, Any] = {}
+    for setting in filter(str.strip, settings.split(",")):
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        key = key.lower().replace("-", "_")
+        if key not in known:
+            raise UsageError(f"{kind.name} has no parameter '{key}'. {choices_hint(key, known)}")
+        if not equals or known[key] in given:
+            raise UsageError(f"{kind.name}: give {key} once, as {key}=VALUE.")
+        given[known[key]] = value
+    return kind(**given)
+
+
+def describe_methods(name: str | None = None) -> pd.DataFrame:
+    """Every method in a line or, given a name, that method's parameters."""
+    if name is None:
+        rows = [
+            (kind.name, ", ".join(edge.name for edge in kind.edge_types), str(kind.__doc__).split("\n")[0])
+            for kind in METHODS.values()
+        ]
+        return pd.DataFrame(rows, columns=["method", "edges", "idea"])
+    parameters = [
+        (field.name.rstrip("_"), spell(field.default), field.metadata["parser"].expects, field.metadata["meaning"])
+        for field in fields(_named(name))
+    ]
+    return pd.DataFrame(parameters, columns=["parameter", "default", "values", "meaning"])
+
+
+def _named(name: str) -> type[Method]:
+    key = name.strip().lower().replace("_", "-")
+    if key not in METHODS:
+        raise UsageError(f"There is no method '{name}'. {choices_hint(key, METHODS)}")
+    return METHODS[key]

@@ -1,0 +1,124 @@
+"""A method is an edge recipe plus a scoring rule."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from graphrec.data.edges import Edges, EdgeType
+from graphrec.data.ratings import Ratings
+from graphrec.errors import DataError, UsageError
+from graphrec.kernels.arrays import Integers
+from graphrec.methods.parameters import (
+    COUNT_OR_ALL,
+    NOT_NEGATIVE,
+    All,
+    Auto,
+    choice,
+    limit,
+    parameter,
+    settled,
+    whole,
+)
+
+from graphrec.data.reading import read_ratings
+from graphrec.data.table import Source
+from graphrec.methods.model import Model
+from graphrec.scoring.settings import Rank, Rule, Scoring
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """The parameters that every method with edges has. They are checked on creation.
+
+    `auto` stands for a default that depends on the data or on another parameter.
+    """
+
+    name: ClassVar[str]
+    rule: ClassVar[Rule]
+    edge_types: ClassVar[tuple[EdgeType, ...]]  # The rule scores the first.
+
+    keep: int | All | Auto = parameter("auto", COUNT_OR_ALL.or_word("auto"), "Edges stored per node")
+    k: int | All | Auto = parameter(
+        "auto", COUNT_OR_ALL.or_word("auto"), "Of the neighbours that can speak on a prediction, how many do"
+    )
+    min_overlap: int = parameter(1, whole(1), "Pairs with fewer co-ratings get no edge")
+    shrink: float | Auto = parameter(
+        "auto", NOT_NEGATIVE.or_word("auto"), "A weight is multiplied by overlap / (overlap + shrink)"
+    )
+    damping: float | Auto = parameter(
+        "auto", NOT_NEGATIVE.or_word("auto"), "Added to a prediction's denominator: thin evidence stays near the mean"
+    )
+    rank: Rank = parameter("evidence", choice("evidence", "prediction", "frequency"), "What orders a list")
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, parser = getattr(self, field.name), field.metadata["parser"]
+            try:
+                object.__setattr__(self, field.name, parser.parse(value))
+            except (TypeError, ValueError, OverflowError):
+                problem = f"{field.name.rstrip('_')} must be {parser.expects}, not {value!r}"
+                raise UsageError(f"{self.name}: {problem}.") from None
+
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter by its public name. It round-trips through JSON."""
+        return {field.name.rstrip("_"): getattr(self, field.name) for field in fields(self)}
+
+    def __str__(self) -> str:
+        """The method as `graphrec.method` and the CLI take it."""
+        values = (f"{key}={spell(value)}" for key, value in self.parameters().items())
+        return f"{self.name}:{','.join(values)}"
+
+    def for_data(self, ratings: Ratings) -> Self:
+        """This method with every `auto` chosen. Raises if it cannot work on such data."""
+        chosen = {
+            name: value
+            for name, value in self._defaults(ratings).items()
+            if getattr(self, name) == "auto"
+        }
+        method = replace(self, **chosen)
+        needs_ratings = "rank=prediction" if self.rank == "prediction" else method._needs_ratings()
+        if ratings.scale.implicit and needs_ratings:
+            raise DataError(
+                f"{needs_ratings} needs ratings that differ, and this data has only "
+                "interactions. Use item-knn or user-knn with their defaults."
+            )
+        return method
+
+    def scoring(self) -> Scoring:
+        """The settings that questions need. Call it on the result of `for_data`."""
+        k, damping = limit(settled(self.k)), settled(self.damping)
+        return Scoring(self.rule, self.edge_types[0].name, self.rank, k, damping)
+
+    def edges(self, ratings: Ratings, only: Iterable[str] | None = None) -> tuple[Edges, ...]:
+        """Run the recipe: for every node, or just for the edges that the nodes in `only` keep."""
+        nodes = None
+        if only is not None:
+            ids = ratings.items if self.rule == "item" else ratings.users
+            nodes = np.flatnonzero(ids.isin(list(only)))
+        return self.for_data(ratings)._recipe(ratings, nodes)
+
+    def fit(self, ratings: Source | Ratings) -> Model:
+        """Build a model in memory, with no database."""
+        data = read_ratings(ratings)
+        method = self.for_data(data)
+        return Model(str(method), method.scoring(), data.scale, data, method._recipe(data, None))
+
+    @abstractmethod
+    def _defaults(self, ratings: Ratings) -> dict[str, Any]:
+        """A value for each parameter that may be `auto`."""
+
+    @abstractmethod
+    def _needs_ratings(self) -> str | None:
+        """The setting, if any, that makes implicit data unusable."""
+
+    @abstractmethod
+    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
+        """One `Edges` for each of `edge_types`."""
+
+
+def spell(value: object) -> str:
+    """A parameter's value as a person would type it."""
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")

@@ -1,0 +1,128 @@
+"""The scoring rules for many users at once: edges laid out for the kernels that read them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from graphrec.data.edges import Edges, ids_of
+from graphrec.data.ratings import Ratings
+from graphrec.data.scale import Scale
+from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
+from graphrec.kernels.neighbour_rules import Deviations, evidence_lists, neighbour_deviations
+from graphrec.kernels.path_rules import Predictors, path_deviations, path_lists
+from graphrec.kernels.ranking import TopLists
+from graphrec.kernels.sparse import group_order, strongest_first
+from graphrec.scoring.settings import EVERY, Rule, Scoring
+
+# Takes users, how many items to return for each, and how many the list will show.
+Lister = Callable[[Integers, int, int], TopLists]
+
+
+@dataclass(frozen=True, eq=False)
+class BulkRule(ABC):
+    ratings: Ratings
+    edges: Edges
+    scoring: Scoring
+    scale: Scale
+
+    @abstractmethod
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        """The sums behind predictions. It is fastest with the pairs sorted by `subjects`."""
+
+    @abstractmethod
+    def lister(self, frequency: bool) -> Lister:
+        """A function that ranks by evidence or frequency, and may run on several threads."""
+
+    def reacher(self) -> Lister:
+        """Like `lister`, for every item that has a prediction."""
+        return self.lister(frequency=True)
+
+    def subjects(self, users: Indices, items: Indices) -> Indices:
+        """Which side of a pair the kernel sets up for."""
+        return users
+
+    def _grouped(self, by: Indices, others: Indices) -> tuple[Sparse, Integers]:
+        starts, order = group_order(by, len(ids_of(self.ratings, self.edges.type.target)))
+        return Sparse(starts, others[order], self.edges.properties["weight"][order]), order
+
+    @cached_property
+    def _speakers(self) -> tuple[Sparse, Integers]:
+        """Each node's incoming edges, strongest first, and their places in `edges`."""
+        speakers, order = self._grouped(self.edges.targets, self.edges.sources)
+        ranked = strongest_first(speakers)
+        return Sparse(speakers.starts, speakers.indices[ranked], speakers.values[ranked]), order[ranked]
+
+    def _product(self, near: Sparse, far: Sparse) -> Lister:
+        seen, items = self.ratings.seen, len(self.ratings.items)
+        return lambda users, n, _shown: evidence_lists(near, far, seen, items, users, n)
+
+    def _votes(self, frequency: bool) -> Sparse:
+        rated = self.ratings.by_user
+        return _ones(rated) if frequency else rated._replace(values=rated.values - self.scale.pivot)
+
+
+def _ones(rows: Sparse) -> Sparse:
+    return rows._replace(values=np.ones(len(rows.values)))
+
+
+class UserRule(BulkRule):
+    @cached_property
+    def _speaker_means(self) -> Floats:
+        return self.edges.properties["mean"][self._speakers[1]] if self.scoring.center else np.empty(0)
+
+    def subjects(self, users: Indices, items: Indices) -> Indices:
+        return items
+
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        speakers, raters = self._speakers[0], self.ratings.by_item
+        return neighbour_deviations(
+            speakers, self._speaker_means, raters, users, items, user_means, self.scoring.k
+        )
+
+    def lister(self, frequency: bool) -> Lister:
+        speakers = self._speakers[0]
+        return self._product(_ones(speakers) if frequency else speakers, self._votes(frequency))
+
+
+class ItemRule(BulkRule):
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        speakers, histories = self._speakers[0], self.ratings.by_user
+        return neighbour_deviations(
+            speakers, np.empty(0), histories, items, users, user_means, self.scoring.k
+        )
+
+    def lister(self, frequency: bool) -> Lister:
+        spoken_for = self._grouped(self.edges.sources, self.edges.targets)[0]
+        return self._product(self._votes(frequency), _ones(spoken_for) if frequency else spoken_for)
+
+
+class PathRule(UserRule):
+    @cached_property
+    def _graph(self) -> Predictors:
+        speakers, order = self._speakers
+        s, t = (self.edges.properties[name][order] for name in "st")
+        return Predictors(speakers, s, t, self.scoring.max_depth)
+
+    def subjects(self, users: Indices, items: Indices) -> Indices:
+        return users
+
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        return path_deviations(self._graph, self.ratings.by_item, users, items, user_means, self.scoring.k)
+
+    def lister(self, frequency: bool) -> Lister:
+        # Frequency counts direct predictors, as it counts the neighbours of user-knn.
+        return super().lister(frequency) if frequency else self._search(self.scoring.enough_users)
+
+    def reacher(self) -> Lister:
+        return self._search(EVERY)
+
+    def _search(self, enough: int) -> Lister:
+        graph, ratings, pivot = self._graph, self.ratings, self.scale.pivot
+        rated, seen, items = ratings.by_user, ratings.seen, len(ratings.items)
+        return lambda users, n, shown: path_lists(graph, rated, seen, items, pivot, enough, users, n, shown)
+
+
+BULK_RULES: dict[Rule, type[BulkRule]] = {"user": UserRule, "item": ItemRule, "path": PathRule}

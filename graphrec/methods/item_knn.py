@@ -1,0 +1,48 @@
+"""Item-based nearest neighbours."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+from graphrec.data.edges import SIMILAR_ITEM, Edges, EdgeType
+from graphrec.data.ratings import Ratings
+from graphrec.kernels.arrays import Integers
+from graphrec.methods.neighbourhood import Neighbourhood
+from graphrec.methods.parameters import choice, parameter
+from graphrec.scoring.settings import Rule, Scoring
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemKNN(Neighbourhood):
+    """Items like those you rated speak for a new one.
+
+    prediction = mean(you) + sum w (r - mean(you)) / (sum |w| + damping),
+    over the k strongest neighbours of the item that you rated (Sarwar et al., 2001).
+    """
+
+    name: ClassVar[str] = "item-knn"
+    rule: ClassVar[Rule] = "item"
+    edge_types: ClassVar[tuple[EdgeType, ...]] = (SIMILAR_ITEM,)
+    explicit_similarity: ClassVar[str] = "adjusted-cosine"
+
+    keep_by: Literal["target", "source", "auto"] = parameter(
+        "auto",
+        choice("target", "source").or_word("auto"),
+        "An item keeps those that best speak for it (target), or that it best speaks for (source)",
+    )
+
+    def scoring(self) -> Scoring:
+        return replace(super().scoring(), kept_by_source=self.keep_by == "source")
+
+    def _defaults(self, ratings: Ratings) -> dict[str, Any]:
+        similarity = self._similarity_for(ratings)
+        return {
+            "similarity": similarity,
+            "shrink": self._shrink_for(similarity, 50),
+            "keep": 100,
+            "keep_by": "source" if similarity == "conditional" else "target",
+            "k": "all",
+            "damping": 0.5,
+        }
+
+    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
+        return (Edges(SIMILAR_ITEM, *self._neighbours(ratings, nodes, self.keep_by == "source")),)

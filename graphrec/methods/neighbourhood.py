@@ -1,0 +1,138 @@
+"""What user-knn and item-knn share: one recipe, with the axes swapped."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from graphrec.data.ratings import Ratings
+from graphrec.errors import UsageError
+from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers
+from graphrec.kernels.neighbours import Shaping, most_similar
+from graphrec.kernels.overlap import vectors_from
+from graphrec.kernels.similarities import (
+    DEFAULT_VOTE,
+    MSD_THRESHOLD,
+    SIMILARITIES,
+    WEIGHTED_PEARSON,
+    Formula,
+    Similarity,
+)
+from graphrec.methods.base import Method
+from graphrec.methods.parameters import (
+    FLAG,
+    NUMBER,
+    POSITIVE,
+    Off,
+    choice,
+    limit,
+    parameter,
+    settled,
+    whole,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbourhood(Method):
+    """Edges between the most similar nodes.
+
+    A weight is amplified, then shrunk, then cut to `keep`. A node is not its own neighbour,
+    and a weight of 0 or with a zero denominator makes no edge.
+    """
+
+    explicit_similarity: ClassVar[str]
+
+    similarity: str = parameter("auto", choice(*SIMILARITIES).or_word("auto"), "How nodes are compared")
+    negative: bool = parameter(False, FLAG, "Keep negative weights too, chosen by absolute value")
+    amplify: float = parameter(1.0, POSITIVE, "Case amplification: the power that weights are raised to")
+    iuf: bool = parameter(False, FLAG, "Inverse user frequency: what few share counts for more")
+    max_msd: float | Off = parameter(
+        "off", POSITIVE.or_word("off"), "With msd: only pairs under it, weighted 1 - msd / max_msd"
+    )
+    default_vote: float | Off = parameter(
+        "off", NUMBER.or_word("off"), "With pearson: the rating assumed where only one of a pair has one"
+    )
+    extra_items: int = parameter(0, whole(0), "With default_vote: how many more items both give it")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        needs = {
+            "max_msd": (self.max_msd != "off", ("msd",)),
+            "default_vote": (self.default_vote != "off", ("pearson",)),
+            "iuf": (self.iuf, ("pearson", "cosine", "full-cosine")),
+        }
+        for name, (used, similarities) in needs.items():
+            if used and self.similarity not in (*similarities, "auto"):
+                raise UsageError(f"{self.name}: {name} needs similarity={' or '.join(similarities)}.")
+        if self.extra_items and self.default_vote == "off":
+            raise UsageError(f"{self.name}: extra_items needs a default_vote.")
+        if self.iuf and self.default_vote != "off":
+            raise UsageError(f"{self.name}: use iuf or default_vote, not both.")
+
+    def _similarity_for(self, ratings: Ratings) -> str:
+        if self.similarity != "auto":
+            return self.similarity
+        if self.max_msd != "off":
+            return "msd"
+        if self.default_vote != "off" or (self.iuf and not ratings.scale.implicit):
+            return "pearson"
+        return "full-cosine" if ratings.scale.implicit else self.explicit_similarity
+
+    def _shrink_for(self, similarity: str, shared_only: float) -> float:
+        """Whole-vector similarities already count a small overlap against a pair."""
+        return shared_only if SIMILARITIES[similarity].lanes > 2 else 0.0
+
+    def _needs_ratings(self) -> str | None:
+        centred = SIMILARITIES[self.similarity].centre and self.default_vote == "off"
+        return f"similarity={self.similarity}" if centred else None
+
+    def _neighbours(
+        self, ratings: Ratings, nodes: Integers | None, owner_speaks: bool
+    ) -> tuple[Indices, Indices, dict[str, Floats | Indices]]:
+        """Sources, targets and properties of the edges that `nodes` keep."""
+        of_users = self.rule == "user"
+        size = len(ratings.users if of_users else ratings.items)
+        features = ratings.by_item if of_users else ratings.by_user
+        similarity = SIMILARITIES[self.similarity]
+        values, feature_weights = self._centred(ratings, features, similarity), None
+        if self.default_vote != "off":
+            similarity, values = Similarity(DEFAULT_VOTE, 2), features.values - self.default_vote
+        elif self.max_msd != "off":
+            similarity = similarity._replace(formula=MSD_THRESHOLD)
+        elif self.iuf:
+            counts = np.diff(features.starts)
+            rarity = np.log(len(np.unique(features.indices)) / np.maximum(counts, 1))
+            if self.similarity == "pearson":
+                similarity, feature_weights = Similarity(WEIGHTED_PEARSON, 8), rarity
+            else:
+                values = values * np.repeat(rarity, counts)
+        max_msd = 0.0 if self.max_msd == "off" else self.max_msd
+        lists = most_similar(
+            vectors_from(features._replace(values=values), size, feature_weights),
+            similarity,
+            Formula(similarity.formula, max_msd, float(self.extra_items)),
+            Shaping(float(self.min_overlap), self.amplify, settled(self.shrink), self.negative),
+            limit(settled(self.keep)),
+            owner_speaks,
+            nodes,
+        )
+        owners = np.repeat(np.arange(size) if nodes is None else nodes, lists.sizes).astype(np.uint32)
+        others, weights, overlaps = (lists.packed(column) for column in lists.entries)
+        sources, targets = (owners, others) if owner_speaks else (others, owners)
+        return sources, targets, {"weight": weights, "overlap": overlaps}
+
+    def _centred(self, ratings: Ratings, features: Sparse, similarity: Similarity) -> Floats:
+        if similarity.centre is None:
+            return features.values
+        means = (ratings.user_means, ratings.item_means)
+        own_means, feature_means = means if self.rule == "user" else means[::-1]
+        low, high = ratings.scale.low, ratings.scale.high
+        if similarity.centre == "own mean":
+            centred = features.values - own_means[features.indices]
+        elif similarity.centre == "feature mean":
+            centred = features.values - feature_means[row_numbers(features.starts)]
+        else:
+            centred = features.values - (low + high) / 2
+        # What is left of a rating equal to its mean must not pass for a direction.
+        centred[np.abs(centred) < 1e-12 * max(abs(low), abs(high))] = 0.0
+        return centred

@@ -1,0 +1,26 @@
+"""The parameters that matter when a question is asked, as opposed to when edges are made."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Rule = Literal["user", "item", "path"]
+Rank = Literal["evidence", "prediction", "frequency"]
+
+# What `all` stands for, in kernels and in Cypher.
+EVERY = 1_000_000_000
+MAX_DEPTH = 6
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A scoring rule and its settings. It is stored with a model, so its fields are a format."""
+
+    rule: Rule
+    edge_type: str
+    rank: Rank
+    k: int
+    damping: float
+    center: bool = True  # User rule: a rating deviates from its rater's mean, not the asker's.
+    kept_by_source: bool = False
+    max_depth: int = 1
+    enough_users: int = EVERY
