@@ -17,7 +17,10 @@ _OURS = {"id", "mean", "count"}
 
 
 def read_catalogue(
-    source: Source, label: Label, columns: str | Sequence[str] | None = None, encoding: str | None = None
+    source: Source,
+    label: Label,
+    columns: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Text properties indexed by id. Of rows with one id, the last wins.
 

@@ -42,7 +42,9 @@ def named_roles(names: Sequence[str]) -> dict[str, int]:
     """The position of each role that one of the names stands for."""
     roles = {}
     for role in _RANKED:
-        ranks = [(rank, at) for at, name in enumerate(names) if (rank := _rank(name, role)) is not None]
+        ranks = [
+            (rank, at) for at, name in enumerate(names) if (rank := _rank(name, role)) is not None
+        ]
         if ranks:
             roles[role] = min(ranks)[1]
     return roles

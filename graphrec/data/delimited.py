@@ -19,7 +19,14 @@ from graphrec.data.columns import names_user_and_item
 from graphrec.errors import DataError
 
 # In order of preference, where two split the rows equally well.
-_SEPARATORS = {"\t": "tabs", "::": "'::'", ";": "semicolons", ",": "commas", "|": "'|'", " ": "spaces"}
+_SEPARATORS = {
+    "\t": "tabs",
+    "::": "'::'",
+    ";": "semicolons",
+    ",": "commas",
+    "|": "'|'",
+    " ": "spaces",
+}
 _UNIT = "\x1f"  # Stands in for '::', as parsers take one character.
 _SAMPLE = 65_536
 

@@ -21,13 +21,20 @@ class EdgeType(NamedTuple):
     properties: dict[str, type[float] | type[int]]
 
 
-_TRANSFORM: dict[str, type[float] | type[int]] = {"overlap": int, "s": float, "t": float, "error": float}
+_TRANSFORM: dict[str, type[float] | type[int]] = {
+    "overlap": int,
+    "s": float,
+    "t": float,
+    "error": float,
+}
 
 # Except in HORTS, the source speaks for the target: ratings flow along the arrow.
 HORTS = EdgeType("HORTS", "User", "User", _TRANSFORM)
 PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM})
 # `mean` is the source's mean rating. It travels on the edge as nodes may not be ours to write on.
-SIMILAR_USER = EdgeType("SIMILAR_USER", "User", "User", {"weight": float, "overlap": int, "mean": float})
+SIMILAR_USER = EdgeType(
+    "SIMILAR_USER", "User", "User", {"weight": float, "overlap": int, "mean": float}
+)
 SIMILAR_ITEM = EdgeType("SIMILAR_ITEM", "Item", "Item", {"weight": float, "overlap": int})
 
 EDGE_TYPES = {edge.name: edge for edge in (HORTS, PREDICTS, SIMILAR_USER, SIMILAR_ITEM)}

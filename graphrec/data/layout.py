@@ -48,7 +48,9 @@ def _stated_roles(table: Table, columns: list[str]) -> dict[str, int]:
         hint = choices_hint(unknown, table.header) if table.header else _ADVICE
         raise UsageError(f"--columns must name the user and the item of {table.name}. {hint}")
     if len(columns) > table.width:
-        raise UsageError(f"--columns names {len(columns)} columns, but {table.name} has {table.width}.")
+        raise UsageError(
+            f"--columns names {len(columns)} columns, but {table.name} has {table.width}."
+        )
     for name in columns:
         if plain(name) and not role_of(name) and "rating" not in named_roles(columns):
             hint = choices_hint(name, ["user", "item", "rating", "count", "timestamp", "-"])
@@ -58,7 +60,9 @@ def _stated_roles(table: Table, columns: list[str]) -> dict[str, int]:
 
 def _roles_in_header(table: Table, header: list[str]) -> dict[str, int]:
     roles = named_roles(header)
-    unnamed = [column for column in range(table.width) if header[column] and not role_of(header[column])]
+    unnamed = [
+        column for column in range(table.width) if header[column] and not role_of(header[column])
+    ]
     for column in list(unnamed):
         if looks_like_times(table.cells[column]) and not plain(header[column]).endswith("id"):
             roles.setdefault("time", column)
@@ -77,7 +81,9 @@ def _usual_order(table: Table) -> dict[str, int]:
     roles = {"user": 0, "item": 1}
     for column in range(2, table.width):
         named = role_of(table.header[column]) if table.header else None
-        roles.setdefault(named or ("time" if looks_like_times(table.cells[column]) else "rating"), column)
+        roles.setdefault(
+            named or ("time" if looks_like_times(table.cells[column]) else "rating"), column
+        )
     misplaced = any(roles.get(role) != at for role, at in named_roles(table.header or []).items())
     if len(roles) != table.width or misplaced:
         raise DataError(f"{table.name}: cannot tell what its {table.width} columns are. {_ADVICE}")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from graphrec.data.ids import number_ids
 from graphrec.data.scale import IMPLICIT, Kind, Scale
+from graphrec.errors import DataError
 from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers, starts_of
 
 Repeats = Literal["latest", "sum", "count"]
@@ -67,7 +68,9 @@ class Ratings:
 
     def describe(self) -> str:
         """The size and scale, in words."""
-        size = f"{len(self):,} {self.kind} by {len(self.users):,} users of {len(self.items):,} items"
+        size = (
+            f"{len(self):,} {self.kind} by {len(self.users):,} users of {len(self.items):,} items"
+        )
         if self.scale.implicit:
             return size
         return f"{size}, from {self.scale.low:g} to {self.scale.high:g}"
@@ -127,6 +130,21 @@ class Ratings:
         if self.times is not None:
             frame["timestamp"] = pd.arrays.IntegerArray(self.times, self.times == NO_TIME)
         return frame
+
+    def check_within_scale(self) -> None:
+        """Raise if a scale is stated and a rating is outside it."""
+        low, high = self.stated_scale or (-np.inf, np.inf)
+        outside = self.seen.values[(self.seen.values < low) | (self.seen.values > high)]
+        if len(outside):
+            raise DataError(
+                f"A rating of {outside[0]:g} is outside the graph's scale, {low:g} to {high:g}. "
+                "Mend it, or give a wider --scale."
+            )
+
+    def emptied(self) -> "Ratings":
+        """No users, items or entries, but of the same kind."""
+        nothing = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
+        return Ratings(self.users[:0], self.items[:0], nothing, kind=self.kind)
 
     def including(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> Self:
         """The same entries, renumbered among these further users and items."""
@@ -194,7 +212,9 @@ def _without_nan(rows: Sparse) -> Sparse:
     known = ~np.isnan(rows.values)
     if known.all():
         return rows
-    return Sparse(starts_of(known.astype(np.int64))[rows.starts], rows.indices[known], rows.values[known])
+    return Sparse(
+        starts_of(known.astype(np.int64))[rows.starts], rows.indices[known], rows.values[known]
+    )
 
 
 def _means(groups: Indices, values: Floats, size: int) -> Floats:

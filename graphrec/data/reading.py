@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import TypedDict, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,18 @@ from graphrec.data.scale import Kind
 from graphrec.data.table import Source, Table, read_table
 from graphrec.data.values import numbers_in, times_in
 from graphrec.errors import DataError, UsageError, choices_hint
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options of `read_ratings`, for functions that pass them on."""
+
+    columns: str | Sequence[str] | None
+    scale: tuple[float, float] | None
+    implicit: bool
+    min_rating: float | None
+    repeats: Repeats
+    encoding: str | None
+    date_format: str | None
 
 
 def read_ratings(
@@ -60,7 +72,9 @@ def read_ratings(
         values = numbers_in(table, roles[value_role], value_role)
         blank = np.isnan(values)
         if blank.all():
-            raise DataError(f"{table.name}: every {value_role} is blank. Give --implicit to ignore them.")
+            raise DataError(
+                f"{table.name}: every {value_role} is blank. Give --implicit to ignore them."
+            )
         if blank.any():
             notes.append(f"{blank.sum():,} rows with no {value_role} skipped")
             table, values = table.only(pd.Series(~blank, table.cells.index)), values[~blank]
@@ -83,14 +97,25 @@ def read_ratings(
         kind = "counts"
     if min_rating is not None or kind == "counts":
         ratings, kind = _mark_unliked(ratings, table, kind, min_rating)
-    return replace(ratings, kind=kind, stated_scale=scale, notes=tuple(notes))
+    return replace(
+        ratings,
+        kind=kind,
+        stated_scale=scale and (float(scale[0]), float(scale[1])),
+        notes=tuple(notes),
+    )
+
+
+def check_scale(scale: tuple[float, float] | None) -> None:
+    if scale and not (len(scale) == 2 and -np.inf < scale[0] < scale[1] < np.inf):
+        raise UsageError("A scale is the lowest rating and then a higher one, such as 1,5.")
 
 
 def _check_options(scale: tuple[float, float] | None, implicit: bool, repeats: str) -> None:
     if repeats not in get_args(Repeats):
-        raise UsageError(f"There is no repeats={repeats}. {choices_hint(repeats, get_args(Repeats))}")
-    if scale and not -np.inf < scale[0] < scale[1] < np.inf:
-        raise UsageError("A scale is the lowest rating and then a higher one, such as 1,5.")
+        raise UsageError(
+            f"There is no repeats={repeats}. {choices_hint(repeats, get_args(Repeats))}"
+        )
+    check_scale(scale)
     if scale and (implicit or repeats != "latest"):
         raise UsageError("Interactions and counts have no scale. Leave out --scale.")
 

@@ -44,7 +44,9 @@ class Table:
             row = int(bad.idxmax())
             value = repr(str(self.cells[column].loc[row])[:60])
             others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
-            raise DataError(f"{self.name}, {self.place(row)}: {problem.replace('{}', value)}{others}")
+            raise DataError(
+                f"{self.name}, {self.place(row)}: {problem.replace('{}', value)}{others}"
+            )
 
     def ids(self, column: int, role: str) -> pd.Series:
         """A column in which every cell must be an id."""
@@ -60,7 +62,9 @@ def is_blank(cells: pd.Series) -> pd.Series:
     return cells.isna() if cells.dtype.kind in "biufM" else cells.isna() | (cells == "")
 
 
-def read_table(source: Source, encoding: str | None = None, names: list[str] | None = None) -> Table:
+def read_table(
+    source: Source, encoding: str | None = None, names: list[str] | None = None
+) -> Table:
     """Read a delimited file, or wrap a frame. `names` may help to recognise the header."""
     if isinstance(source, pd.DataFrame):
         named = not all(isinstance(name, int | np.integer) for name in source.columns)

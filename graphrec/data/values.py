@@ -85,5 +85,7 @@ def _dates(table: Table, column: int, date_format: str | None) -> pd.Series:
     table.refuse(best.isna() & text.notna(), column, f"the time {{}} cannot be read. {advice}")
     if other.count() == best.count():
         unclear = best.notna() & (best != other)
-        table.refuse(unclear, column, f"the date {{}} may have the day or the month first. {advice}")
+        table.refuse(
+            unclear, column, f"the date {{}} may have the day or the month first. {advice}"
+        )
     return best

@@ -44,7 +44,9 @@ def evidence_lists(
         set_row_state(tally, seen, user, CLOSED)
         count = 0
         for entry in range(near.starts[user], near.starts[user + 1]):
-            count = add_row(tally, count, far, np.int64(near.indices[entry]), near.values[entry], 0.0)
+            count = add_row(
+                tally, count, far, np.int64(near.indices[entry]), near.values[entry], 0.0
+            )
         take_best(tally, count, lists, row)
         set_row_state(tally, seen, user, UNMET)
     return lists
@@ -80,7 +82,9 @@ def neighbour_deviations(
             _spread(ratings, subjects[max(pair - 1, 0)], dense, True)
             _spread(ratings, subject, dense, False)
         total, weight, support = 0.0, 0.0, 0
-        for edge in range(np.uint64(speakers.starts[target]), np.uint64(speakers.starts[target + 1])):
+        for edge in range(
+            np.uint64(speakers.starts[target]), np.uint64(speakers.starts[target + 1])
+        ):
             rating = dense[speakers.indices[edge]]
             if not np.isnan(rating):
                 mean = speaker_means[edge] if len(speaker_means) else own_means[pair]

@@ -8,7 +8,14 @@ import numpy as np
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers
 from graphrec.kernels.jit import helper, kernel
 from graphrec.kernels.overlap import N, Vectors, measure, overlaps_for
-from graphrec.kernels.selection import Entries, Shortlists, copy_entry, empty_entries, keep_strongest, shortlists
+from graphrec.kernels.selection import (
+    Entries,
+    Shortlists,
+    copy_entry,
+    empty_entries,
+    keep_strongest,
+    shortlists,
+)
 from graphrec.kernels.similarities import Formula, Similarity, weigh
 from graphrec.kernels.sparse import row_totals, steps_through
 from graphrec.kernels.threads import over_blocks

@@ -100,6 +100,9 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
         next_lane = lane + np.uint64(1)
         for index in range(met):
             slot = others[index] * lanes
-            sums[lane, index], sums[next_lane, index] = running[slot + lane], running[slot + next_lane]
+            sums[lane, index], sums[next_lane, index] = (
+                running[slot + lane],
+                running[slot + next_lane],
+            )
             running[slot + lane] = running[slot + next_lane] = 0.0
     return np.int64(met)

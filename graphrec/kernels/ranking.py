@@ -30,7 +30,9 @@ class Tally(NamedTuple):
 
 @kernel
 def top_lists(users: int, n: int) -> TopLists:
-    return TopLists(np.zeros(users, np.int64), np.zeros((users, n), np.uint32), np.zeros((users, n)))
+    return TopLists(
+        np.zeros(users, np.int64), np.zeros((users, n), np.uint32), np.zeros((users, n))
+    )
 
 
 @kernel

@@ -128,7 +128,13 @@ def passes(key: float, candidate: int, bar: tuple[float, float]) -> bool:
 
 @helper
 def keep_strongest(
-    source: Entries, first: int, count: int, keep: int, lists: Shortlists, owner: int, scratch: Floats
+    source: Entries,
+    first: int,
+    count: int,
+    keep: int,
+    lists: Shortlists,
+    owner: int,
+    scratch: Floats,
 ) -> float:
     """Make the owner's list the `keep` strongest of `count` entries, and return the floor.
 

@@ -127,11 +127,19 @@ def _search_steps(
 
 @helper
 def _choose_lines(
-    fitting: Fitting, rated: int, found: Overlaps, count: int, best: _Trials, horts: Entries, predicts: Entries
+    fitting: Fitting,
+    rated: int,
+    found: Overlaps,
+    count: int,
+    best: _Trials,
+    horts: Entries,
+    predicts: Entries,
 ) -> None:
     """Move each pair's better line and its mean error first, and weigh its two possible edges."""
     lines, errors = best
-    needed = max(min(fitting.hort_fraction * rated, fitting.hort_count) - _SAME, fitting.min_overlap)
+    needed = max(
+        min(fitting.hort_fraction * rated, fitting.hort_count) - _SAME, fitting.min_overlap
+    )
     for i in range(count):
         other, n = found.others[i], found.sums[N, i]
         side = int(errors[2 * other + 1] < errors[2 * other] - _SAME * n)
@@ -148,7 +156,13 @@ def _choose_lines(
 
 @helper
 def _keep(
-    row: Entries, count: int, keep: int, best: _Trials, edges: Transformed, owner: int, scratch: Floats
+    row: Entries,
+    count: int,
+    keep: int,
+    best: _Trials,
+    edges: Transformed,
+    owner: int,
+    scratch: Floats,
 ) -> None:
     lists = edges.lists
     keep_strongest(row, 0, count, keep, lists, owner, scratch)

@@ -6,10 +6,21 @@ from typing import Any
 import pandas as pd
 
 from graphrec.errors import UsageError, choices_hint
-from graphrec.methods.base import Method, spell
+from graphrec.methods.base import Method
 from graphrec.methods.item_knn import ItemKNN
 from graphrec.methods.predictability import Predictability
 from graphrec.methods.user_knn import UserKNN
+from graphrec.scoring.settings import spell
+
+__all__ = [
+    "METHODS",
+    "ItemKNN",
+    "Method",
+    "Predictability",
+    "UserKNN",
+    "describe_methods",
+    "method",
+]
 
 METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (Predictability, UserKNN, ItemKNN)}
 
@@ -37,12 +48,21 @@ def describe_methods(name: str | None = None) -> pd.DataFrame:
     """Every method in a line or, given a name, that method's parameters."""
     if name is None:
         rows = [
-            (kind.name, ", ".join(edge.name for edge in kind.edge_types), str(kind.__doc__).split("\n")[0])
+            (
+                kind.name,
+                ", ".join(edge.name for edge in kind.edge_types),
+                str(kind.__doc__).split("\n")[0],
+            )
             for kind in METHODS.values()
         ]
         return pd.DataFrame(rows, columns=["method", "edges", "idea"])
     parameters = [
-        (field.name.rstrip("_"), spell(field.default), field.metadata["parser"].expects, field.metadata["meaning"])
+        (
+            field.name.rstrip("_"),
+            spell(field.default),
+            field.metadata["parser"].expects,
+            field.metadata["meaning"],
+        )
         for field in fields(_named(name))
     ]
     return pd.DataFrame(parameters, columns=["parameter", "default", "values", "meaning"])

@@ -26,7 +26,7 @@ from graphrec.methods.parameters import (
 from graphrec.data.reading import read_ratings
 from graphrec.data.table import Source
 from graphrec.methods.model import Model
-from graphrec.scoring.settings import Rank, Rule, Scoring
+from graphrec.scoring.settings import Rank, Rule, Scoring, spec_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,18 +40,28 @@ class Method(ABC):
     rule: ClassVar[Rule]
     edge_types: ClassVar[tuple[EdgeType, ...]]  # The rule scores the first.
 
-    keep: int | All | Auto = parameter("auto", COUNT_OR_ALL.or_word("auto"), "Edges stored per node")
+    keep: int | All | Auto = parameter(
+        "auto", COUNT_OR_ALL.or_word("auto"), "Edges stored per node"
+    )
     k: int | All | Auto = parameter(
-        "auto", COUNT_OR_ALL.or_word("auto"), "Of the neighbours that can speak on a prediction, how many do"
+        "auto",
+        COUNT_OR_ALL.or_word("auto"),
+        "Of the neighbours that can speak on a prediction, how many do",
     )
     min_overlap: int = parameter(1, whole(1), "Pairs with fewer co-ratings get no edge")
     shrink: float | Auto = parameter(
-        "auto", NOT_NEGATIVE.or_word("auto"), "A weight is multiplied by overlap / (overlap + shrink)"
+        "auto",
+        NOT_NEGATIVE.or_word("auto"),
+        "A weight is multiplied by overlap / (overlap + shrink)",
     )
     damping: float | Auto = parameter(
-        "auto", NOT_NEGATIVE.or_word("auto"), "Added to a prediction's denominator: thin evidence stays near the mean"
+        "auto",
+        NOT_NEGATIVE.or_word("auto"),
+        "Added to a prediction's denominator: thin evidence stays near the mean",
     )
-    rank: Rank = parameter("evidence", choice("evidence", "prediction", "frequency"), "What orders a list")
+    rank: Rank = parameter(
+        "evidence", choice("evidence", "prediction", "frequency"), "What orders a list"
+    )
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -68,8 +78,7 @@ class Method(ABC):
 
     def __str__(self) -> str:
         """The method as `graphrec.method` and the CLI take it."""
-        values = (f"{key}={spell(value)}" for key, value in self.parameters().items())
-        return f"{self.name}:{','.join(values)}"
+        return spec_of(self.name, self.parameters())
 
     def for_data(self, ratings: Ratings) -> Self:
         """This method with every `auto` chosen. Raises if it cannot work on such data."""
@@ -117,8 +126,3 @@ class Method(ABC):
     @abstractmethod
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         """One `Edges` for each of `edge_types`."""
-
-
-def spell(value: object) -> str:
-    """A parameter's value as a person would type it."""
-    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")

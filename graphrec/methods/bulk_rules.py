@@ -53,7 +53,9 @@ class BulkRule(ABC):
         """Each node's incoming edges, strongest first, and their places in `edges`."""
         speakers, order = self._grouped(self.edges.targets, self.edges.sources)
         ranked = strongest_first(speakers)
-        return Sparse(speakers.starts, speakers.indices[ranked], speakers.values[ranked]), order[ranked]
+        return Sparse(speakers.starts, speakers.indices[ranked], speakers.values[ranked]), order[
+            ranked
+        ]
 
     def _product(self, near: Sparse, far: Sparse) -> Lister:
         seen, items = self.ratings.seen, len(self.ratings.items)
@@ -71,7 +73,9 @@ def _ones(rows: Sparse) -> Sparse:
 class UserRule(BulkRule):
     @cached_property
     def _speaker_means(self) -> Floats:
-        return self.edges.properties["mean"][self._speakers[1]] if self.scoring.center else np.empty(0)
+        return (
+            self.edges.properties["mean"][self._speakers[1]] if self.scoring.center else np.empty(0)
+        )
 
     def subjects(self, users: Indices, items: Indices) -> Indices:
         return items
@@ -110,7 +114,9 @@ class PathRule(UserRule):
         return users
 
     def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
-        return path_deviations(self._graph, self.ratings.by_item, users, items, user_means, self.scoring.k)
+        return path_deviations(
+            self._graph, self.ratings.by_item, users, items, user_means, self.scoring.k
+        )
 
     def lister(self, frequency: bool) -> Lister:
         # Frequency counts direct predictors, as it counts the neighbours of user-knn.
@@ -122,7 +128,9 @@ class PathRule(UserRule):
     def _search(self, enough: int) -> Lister:
         graph, ratings, pivot = self._graph, self.ratings, self.scale.pivot
         rated, seen, items = ratings.by_user, ratings.seen, len(ratings.items)
-        return lambda users, n, shown: path_lists(graph, rated, seen, items, pivot, enough, users, n, shown)
+        return lambda users, n, shown: path_lists(
+            graph, rated, seen, items, pivot, enough, users, n, shown
+        )
 
 
 BULK_RULES: dict[Rule, type[BulkRule]] = {"user": UserRule, "item": ItemRule, "path": PathRule}

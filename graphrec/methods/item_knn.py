@@ -35,13 +35,14 @@ class ItemKNN(Neighbourhood):
 
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         similarity = self._similarity_for(ratings)
+        left_to_us = self.similarity == "auto" and ratings.scale.implicit
         return {
             "similarity": similarity,
-            "shrink": self._shrink_for(similarity, 50),
-            "keep": 100,
+            "shrink": 10 if left_to_us else self._shrink_for(similarity, 200),
+            "keep": 150,
             "keep_by": "source" if similarity == "conditional" else "target",
-            "k": "all",
-            "damping": 0.5,
+            "k": 40,
+            "damping": 0.1,
         }
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:

@@ -60,16 +60,24 @@ class Model:
         """The edges of one type, such as HORTS."""
         by_name = {edges.type.name: edges for edges in self.edge_sets}
         if edge_type not in by_name:
-            raise UsageError(f"This model has no {edge_type} edges. {choices_hint(edge_type, by_name)}")
+            raise UsageError(
+                f"This model has no {edge_type} edges. {choices_hint(edge_type, by_name)}"
+            )
         return by_name[edge_type].to_frame(self.ratings)
 
     def predict(self, pairs: Source | Sequence[tuple[Id, Id]]) -> pd.DataFrame:
         """user, item, prediction, support and source for each pair, in the order asked."""
         answers.check_can_predict(self.scale)
         asked, ratings = read_pairs(pairs), self.ratings
-        users, items = positions(ratings.users, asked["user"]), positions(ratings.items, asked["item"])
+        users, items = (
+            positions(ratings.users, asked["user"]),
+            positions(ratings.items, asked["item"]),
+        )
         # An unknown id is -1, which picks the NaN at the end.
-        means = np.append(ratings.user_means, np.nan)[users], np.append(ratings.item_means, np.nan)[items]
+        means = (
+            np.append(ratings.user_means, np.nan)[users],
+            np.append(ratings.item_means, np.nan)[items],
+        )
         return answers.prediction_frame(
             as_id_column(asked["user"]),
             as_id_column(asked["item"]),
@@ -125,11 +133,16 @@ class Model:
             reached = reach(users[row : row + 1], len(self.ratings.items), n)
             items = reached.items[0, : reached.sizes[0]].copy()
             bases = np.full(len(items), self._bases[user])
-            total, weight, _ = self._rule.deviations(np.full(len(items), user, np.uint32), items, bases)
+            total, weight, _ = self._rule.deviations(
+                np.full(len(items), user, np.uint32), items, bases
+            )
             scores = answers.damped_mean(bases, total, weight, self.scoring, self.scale)
             best = np.lexsort((items, -_on_grid(scores)))[:n]
             lists.sizes[row] = len(best)
-            lists.items[row, : len(best)], lists.scores[row, : len(best)] = items[best], scores[best]
+            lists.items[row, : len(best)], lists.scores[row, : len(best)] = (
+                items[best],
+                scores[best],
+            )
         return lists
 
     def _ranked(self, lister: Lister, users: Integers, n: int, shown: int) -> TopLists:
@@ -137,7 +150,9 @@ class Model:
         sizes, items, scores = lister(users, n, shown)
         keys = np.where(np.arange(n) < sizes[:, None], -_on_grid(scores), np.inf)
         order = np.lexsort((items, keys))
-        return TopLists(sizes, np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1))
+        return TopLists(
+            sizes, np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
+        )
 
     def _lists(self, lister: Lister, ids: pd.Index, n: int) -> pd.DataFrame:
         users = self.ratings.users.get_indexer(ids)
@@ -146,14 +161,20 @@ class Model:
 
         def run(first: int, last: int) -> None:
             rows = known[first:last]
-            lists.sizes[rows], lists.items[rows], lists.scores[rows] = self._ranked(lister, users[rows], n, n)
+            lists.sizes[rows], lists.items[rows], lists.scores[rows] = self._ranked(
+                lister, users[rows], n, n
+            )
 
         steps = 5000 + 100 * self.ratings.user_counts[users[known]]
         for _ in over_blocks(run, steps, len(self.ratings.items), "Recommending"):
             pass
         means = np.append(self.ratings.user_means, np.nan)[users]
-        neutral = np.array([answers.neutral_score(self.scoring, self.scale, mean) for mean in means])
-        for row in np.flatnonzero((lists.sizes < n) | (lists.scores[:, -1] < neutral)):
+        neutral = np.array(
+            [answers.neutral_score(self.scoring, self.scale, mean) for mean in means]
+        )
+        for row in np.flatnonzero(
+            (lists.sizes < n) | (_on_grid(lists.scores[:, -1]) <= _on_grid(neutral))
+        ):
             picks = self._completed(lister, users[row], _scored(lists, row), n, neutral[row])
             lists.sizes[row] = len(picks)
             for place, pick in enumerate(picks):
@@ -199,4 +220,6 @@ def _on_grid(scores: Floats) -> Floats:
 
 def _scored(lists: TopLists, row: int) -> list[tuple[int, float]]:
     size = lists.sizes[row]
-    return list(zip(lists.items[row, :size].tolist(), lists.scores[row, :size].tolist(), strict=True))
+    return list(
+        zip(lists.items[row, :size].tolist(), lists.scores[row, :size].tolist(), strict=True)
+    )

@@ -42,15 +42,21 @@ class Neighbourhood(Method):
 
     explicit_similarity: ClassVar[str]
 
-    similarity: str = parameter("auto", choice(*SIMILARITIES).or_word("auto"), "How nodes are compared")
+    similarity: str = parameter(
+        "auto", choice(*SIMILARITIES).or_word("auto"), "How nodes are compared"
+    )
     negative: bool = parameter(False, FLAG, "Keep negative weights too, chosen by absolute value")
-    amplify: float = parameter(1.0, POSITIVE, "Case amplification: the power that weights are raised to")
+    amplify: float = parameter(
+        1.0, POSITIVE, "Case amplification: the power that weights are raised to"
+    )
     iuf: bool = parameter(False, FLAG, "Inverse user frequency: what few share counts for more")
     max_msd: float | Off = parameter(
         "off", POSITIVE.or_word("off"), "With msd: only pairs under it, weighted 1 - msd / max_msd"
     )
     default_vote: float | Off = parameter(
-        "off", NUMBER.or_word("off"), "With pearson: the rating assumed where only one of a pair has one"
+        "off",
+        NUMBER.or_word("off"),
+        "With pearson: the rating assumed where only one of a pair has one",
     )
     extra_items: int = parameter(0, whole(0), "With default_vote: how many more items both give it")
 
@@ -63,7 +69,9 @@ class Neighbourhood(Method):
         }
         for name, (used, similarities) in needs.items():
             if used and self.similarity not in (*similarities, "auto"):
-                raise UsageError(f"{self.name}: {name} needs similarity={' or '.join(similarities)}.")
+                raise UsageError(
+                    f"{self.name}: {name} needs similarity={' or '.join(similarities)}."
+                )
         if self.extra_items and self.default_vote == "off":
             raise UsageError(f"{self.name}: extra_items needs a default_vote.")
         if self.iuf and self.default_vote != "off":
@@ -116,7 +124,9 @@ class Neighbourhood(Method):
             owner_speaks,
             nodes,
         )
-        owners = np.repeat(np.arange(size) if nodes is None else nodes, lists.sizes).astype(np.uint32)
+        owners = np.repeat(np.arange(size) if nodes is None else nodes, lists.sizes).astype(
+            np.uint32
+        )
         others, weights, overlaps = (lists.packed(column) for column in lists.entries)
         sources, targets = (owners, others) if owner_speaks else (others, owners)
         return sources, targets, {"weight": weights, "overlap": overlaps}

@@ -12,7 +12,6 @@ Auto = Literal["auto"]
 Off = Literal["off"]
 
 
-
 class Parser(NamedTuple):
     parse: Callable[[Any], Any]  # Raises ValueError or TypeError.
     expects: str
@@ -56,7 +55,9 @@ def choice(*options: str) -> Parser:
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-FLAG = _checked(lambda value: _TRUTH.get(str(value).lower()), lambda v: v is not None, "true or false")
+FLAG = _checked(
+    lambda value: _TRUTH.get(str(value).lower()), lambda v: v is not None, "true or false"
+)
 NUMBER = _checked(float, math.isfinite, "a number")
 POSITIVE = _checked(float, lambda value: 0 < value < math.inf, "a number above 0")
 NOT_NEGATIVE = _checked(float, lambda value: 0 <= value < math.inf, "a number from 0 up")

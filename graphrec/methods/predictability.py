@@ -44,14 +44,18 @@ class Predictability(Method):
     rule: ClassVar[Rule] = "path"
     edge_types: ClassVar[tuple[EdgeType, ...]] = (PREDICTS, HORTS)
 
-    transform: str = parameter("signed", choice(*TRANSFORMS), "How s and t are fitted")
-    hort_fraction: float = parameter(0.2, FRACTION, "F: sharing this part of your items is enough to hort")
+    transform: str = parameter("shift", choice(*TRANSFORMS), "How s and t are fitted")
+    hort_fraction: float = parameter(
+        0.2, FRACTION, "F: sharing this part of your items is enough to hort"
+    )
     hort_count: int = parameter(20, whole(1), "G: sharing this many items is enough to hort")
     beta: float | Auto = parameter(
         "auto", POSITIVE.or_word("auto"), "A transform predicts if its mean error is under this"
     )
     ridge: float | Auto = parameter(
-        "auto", NOT_NEGATIVE.or_word("auto"), "With transform=linear: how hard s is pulled towards 1"
+        "auto",
+        NOT_NEGATIVE.or_word("auto"),
+        "With transform=linear: how hard s is pulled towards 1",
     )
     max_depth: int = parameter(3, whole(1, MAX_DEPTH), "The longest path followed")
     enough_users: int | All = parameter(
@@ -59,11 +63,20 @@ class Predictability(Method):
     )
 
     def scoring(self) -> Scoring:
-        return replace(super().scoring(), max_depth=self.max_depth, enough_users=limit(self.enough_users))
+        return replace(
+            super().scoring(), max_depth=self.max_depth, enough_users=limit(self.enough_users)
+        )
 
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         star = (ratings.scale.high - ratings.scale.low) / 4 or 1.0
-        return {"keep": 100, "k": "all", "shrink": 25, "damping": 2, "beta": star, "ridge": 10 * star**2}
+        return {
+            "keep": 100,
+            "k": "all",
+            "shrink": 25,
+            "damping": 4,
+            "beta": star,
+            "ridge": 100 * star**2,
+        }
 
     def _needs_ratings(self) -> str:
         return self.name

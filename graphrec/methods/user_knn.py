@@ -25,12 +25,16 @@ class UserKNN(Neighbourhood):
     edge_types: ClassVar[tuple[EdgeType, ...]] = (SIMILAR_USER,)
     explicit_similarity: ClassVar[str] = "pearson"
 
-    center: bool = parameter(True, FLAG, "Use neighbours' deviations from their means, not raw ratings")
+    center: bool = parameter(
+        True, FLAG, "Use neighbours' deviations from their means, not raw ratings"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.negative and not self.center:
-            raise UsageError(f"{self.name}: raw ratings cannot take negative weights. Use center=true.")
+            raise UsageError(
+                f"{self.name}: raw ratings cannot take negative weights. Use center=true."
+            )
 
     def scoring(self) -> Scoring:
         return replace(super().scoring(), center=self.center)
@@ -38,7 +42,7 @@ class UserKNN(Neighbourhood):
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         similarity = self._similarity_for(ratings)
         shrink = self._shrink_for(similarity, 50)
-        return {"similarity": similarity, "shrink": shrink, "keep": 100, "k": "all", "damping": 0.5}
+        return {"similarity": similarity, "shrink": shrink, "keep": 100, "k": "all", "damping": 0.4}
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         sources, targets, properties = self._neighbours(ratings, nodes, owner_speaks=False)

@@ -55,11 +55,12 @@ def complete_list(
     """Make a rule's n best up to a full list.
 
     Popular items, with the neutral score, come after those with evidence for them and before
-    those with evidence against them.
+    those with evidence against them. Evidence that cancels out counts as none.
     """
-    if len(best) == n and on_grid(best[-1][1]) >= on_grid(neutral):
+    if len(best) == n and on_grid(best[-1][1]) > on_grid(neutral):
         return [Pick(item, score, MODEL) for item, score in best]
-    scores = dict(every_scored() if len(best) == n else best)
+    reached = every_scored() if len(best) == n else best
+    scores = {item: score for item, score in reached if on_grid(score) != on_grid(neutral)}
     scored = (Pick(item, score, MODEL) for item, score in scores.items())
     popular = popular_unseen(min(n + len(scores), EVERY))
     filler = (Pick(item, neutral, POPULAR) for item in popular if item not in scores)

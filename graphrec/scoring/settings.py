@@ -1,7 +1,7 @@
 """The parameters that matter when a question is asked, as opposed to when edges are made."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Rule = Literal["user", "item", "path"]
 Rank = Literal["evidence", "prediction", "frequency"]
@@ -9,6 +9,16 @@ Rank = Literal["evidence", "prediction", "frequency"]
 # What `all` stands for, in kernels and in Cypher.
 EVERY = 1_000_000_000
 MAX_DEPTH = 6
+
+
+def spell(value: object) -> str:
+    """A parameter's value as a person would type it."""
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
+
+
+def spec_of(method: str, parameters: dict[str, Any]) -> str:
+    """A method as `graphrec.method` and the CLI take it."""
+    return f"{method}:{','.join(f'{key}={spell(value)}' for key, value in parameters.items())}"
 
 
 @dataclass(frozen=True)

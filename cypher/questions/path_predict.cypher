@@ -1,0 +1,23 @@
+// The raters of an item at the end of predictability paths of one length, strongest first
+// Each hop carries, for every user reached, the number of paths and the sums of their composed s
+// and t. Repeat the marked lines to go further. A user who is also nearer rated only items that
+// a shorter search has scored, so for all other items these paths are the shortest.
+// The prediction is mean + sum(carried - paths * mean) / (sum(paths) + damping).
+:param user => "Ann";
+:param item => "red-horizon";
+:param model => "predictability";
+:param k => 40;
+
+MATCH (near:User {id: $user})
+WITH near, 1.0 AS paths, 1.0 AS s, 0.0 AS t, 1.0 AS strength
+// hop
+MATCH (near)<-[e:PREDICTS {model: $model}]-(far)
+WITH far AS near, sum(paths) AS paths, sum(s * e.s) AS s, sum(s * e.t + t) AS t,
+     sum(strength * e.weight) AS strength
+// end hop
+MATCH (near)-[r:RATED]->(i:Item {id: $item})
+// neo4j: USING JOIN ON near
+// one r per near, paths, s, t, strength
+WHERE r.rating IS NOT NULL AND near.id <> $user
+RETURN near.id AS rater, r.rating AS rating, paths, s * r.rating + t AS carried, strength
+ORDER BY floor(strength * 1e9 + 0.5) DESC, rater LIMIT $k;

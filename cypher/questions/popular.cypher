@@ -1,0 +1,12 @@
+// The most rated items that a user has not seen
+// $reach is $n plus the number of items that the user has seen.
+:param user => "Ann";
+:param n => 5;
+:param reach => 20;
+
+MATCH (i:Item)
+WITH i, i.count AS ratings
+ORDER BY ratings DESC, i.id LIMIT $reach
+WHERE ratings > 0 AND NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
+RETURN i.id AS item, ratings
+ORDER BY ratings DESC, item LIMIT $n;

@@ -1,0 +1,50 @@
+"""The command line: it parses, calls the API and prints.
+
+Nothing here imports pandas or a driver until a command runs, which keeps `--help` instant.
+"""
+
+import logging
+from typing import Any
+
+import click
+
+from graphrec.cli import asking, changing, looking
+from graphrec.cli.output import note
+from graphrec.errors import GraphrecError, UsageError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GraphrecError as error:
+            note(f"Error: {error}", one_line=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except MemoryError:
+            note("Error: out of memory. Nothing stored was lost. Try a lower keep, or less data.")
+            ctx.exit(1)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "--db",
+    metavar="TARGET",
+    help="A file, or a neo4j:// or bolt:// address. [default: $GRAPHREC_DB, $NEO4J_URI or graphrec.db]",
+)
+@click.version_option(package_name="graphrec")
+@click.pass_context
+def main(ctx: click.Context, db: str | None) -> None:
+    """The recommender that lives in a graph database. Start with: graphrec demo"""
+    ctx.obj = db
+    # The driver logs what we report in one line.
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+for _command in (*changing.COMMANDS, *asking.COMMANDS, *looking.COMMANDS):
+    main.add_command(_command)

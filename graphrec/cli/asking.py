@@ -1,0 +1,125 @@
+"""Commands that ask a model."""
+
+import csv
+from typing import Any
+
+import click
+
+from graphrec.cli.output import note, show
+from graphrec.cli.shared import length_option, model_option, opened, output_options
+
+
+@click.command()
+@click.argument("users", metavar="[USER]...", nargs=-1)
+@click.option("--basket", metavar="ITEM,...", help="Recommend for these items, with no user.")
+@click.option("--all", "everyone", is_flag=True, help="Recommend for every user.")
+@length_option
+@model_option
+@click.option("--explain", is_flag=True, help="Add each item's strongest reasons.")
+@output_options
+def recommend(
+    users: tuple[str, ...],
+    basket: str | None,
+    everyone: bool,
+    n: int,
+    model: str | None,
+    explain: bool,
+    **output: Any,
+) -> None:
+    """List the best unseen items for users or a basket.
+
+    Example: graphrec recommend Ann --explain
+    """
+    if bool(users) + (basket is not None) + everyone != 1:
+        raise click.UsageError("Name some users, or give --basket or --all.")
+    with opened() as graph:
+        if everyone and not explain:
+            show(graph.recommend_batches(n=n, model=model), **output)
+            return
+        items = None if basket is None else next(csv.reader([basket], skipinitialspace=True), [])
+        lists = graph.recommend(users or None, n, basket=items, model=model, explain=explain)
+    for user in set(users) - set(lists[lists["source"] != "popular"]["user"]):
+        note(
+            f"Nothing speaks for '{user}' (is the id right?), so this lists unseen popular items, if any."
+        )
+    show(lists, **output)
+
+
+@click.command()
+@click.argument("user", required=False)
+@click.argument("item", required=False)
+@click.option(
+    "--pairs", metavar="FILE", help="Predict every user and item in a file, in its order."
+)
+@model_option
+@output_options
+def predict(
+    user: str | None, item: str | None, pairs: str | None, model: str | None, **output: Any
+) -> None:
+    """Predict a rating.
+
+    Example: graphrec predict Ann the-long-noon
+    """
+    with opened() as graph:
+        show(graph.predict(user, item, pairs=pairs, model=model), **output)
+
+
+@click.command()
+@click.argument("user")
+@click.argument("item")
+@click.option(
+    "--of",
+    type=click.Choice(["score", "prediction"]),
+    default="score",
+    show_default=True,
+    help="Explain the item's score in a list, or its predicted rating.",
+)
+@model_option
+@output_options
+def explain(user: str, item: str, of: Any, model: str | None, **output: Any) -> None:
+    """Show the edges or paths whose contributions add up to a score.
+
+    Example: graphrec explain Ann the-long-noon --of prediction
+    """
+    with opened() as graph:
+        terms = graph.explain(user, item, model=model, of=of)
+    as_table = output["format"] in (None, "table") and not output["output"]
+    show(terms[["contribution", "explanation"]] if as_table else terms, **output)
+    note(f"These add up to the {of}, {terms['contribution'].sum():.3f}.")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("other")
+@model_option
+@output_options
+def path(user: str, other: str, model: str | None, **output: Any) -> None:
+    """Show the shortest paths by which OTHER's ratings reach USER.
+
+    Example: graphrec path Ann Cy
+    """
+    with opened() as graph:
+        paths = graph.path(user, other, model=model)
+    if paths.empty:
+        note(
+            f"No path leads from '{other}' to '{user}'. Edges have a direction: try the other way round."
+        )
+    show(paths, **output)
+
+
+@click.command()
+@click.option("--item", metavar="ITEM", help="List the items most like this one.")
+@click.option("--user", metavar="USER", help="List the users who best speak for this one.")
+@length_option
+@model_option
+@output_options
+def similar(item: str | None, user: str | None, n: int, model: str | None, **output: Any) -> None:
+    """List an item's or a user's neighbours.
+
+    Example: graphrec similar --item cold-orbit
+    """
+    with opened() as graph:
+        show(graph.similar(item=item, user=user, n=n, model=model), **output)
+
+
+COMMANDS = (recommend, predict, explain, path, similar)

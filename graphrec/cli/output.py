@@ -1,0 +1,138 @@
+"""Rows to standard output or a file; notes and progress to standard error."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from graphrec.errors import UsageError
+from graphrec.progress import Advance
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A spreadsheet would run these as formulas. Plain numbers are safe.
+_FORMULA = r"^(?![-+]?[\d.]+$)([=+\-@\t\r])"
+# Laying out a table reads every cell first, which is too slow for long output.
+_MOST_TABLE_ROWS = 2000
+
+
+def visible(text: str) -> str:
+    """Text with its control characters spelled out, so that it cannot drive the terminal."""
+    return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
+
+
+def note(text: str, one_line: bool = False) -> None:
+    for line in [text] if one_line else text.splitlines():
+        click.echo(visible(line), err=True)
+
+
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Advance]:
+    """A bar that disappears when done, and only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar = bars.add_task(description, total=total)
+        yield lambda finished: bars.advance(bar, finished)
+
+
+def show(
+    frames: "pd.DataFrame | Iterable[pd.DataFrame]",
+    format: str | None = None,
+    output: str | None = None,
+) -> None:
+    """Print a frame, or the pieces of one as they come."""
+    import pandas as pd
+
+    pieces = [frames] if isinstance(frames, pd.DataFrame) else frames
+    suffix = Path(output or "").suffix.lower().removeprefix(".")
+    write = {"csv": _write_csv, "json": _write_json}.get(format or suffix, _write_table)
+    with _destination(output) as stream:
+        write(pieces, stream)
+
+
+@contextmanager
+def _destination(output: str | None) -> Iterator[IO[str]]:
+    if output is None or output == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        yield sys.stdout
+        return
+    # Written beside its place and moved there whole, so a failure spoils no earlier file.
+    path = Path(output).expanduser().resolve()
+    draft = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.draft")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+        if draft != path:
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}. Check --output.") from error
+    finally:
+        if draft != path:
+            draft.unlink(missing_ok=True)
+
+
+def _write_csv(frames: "Iterable[pd.DataFrame]", stream: IO[str]) -> None:
+    for number, frame in enumerate(frames):
+        safe = frame.copy()
+        for name in frame.select_dtypes(["object", "str"]).columns:
+            text = frame[name].astype("str")
+            risky = text.str.contains(r"^[=+\-@\t\r]")
+            safe[name] = text.mask(risky, text[risky].str.replace(_FORMULA, r"'\1", regex=True))
+        safe.to_csv(stream, index=False, header=number == 0, lineterminator="\n")
+
+
+def _write_json(frames: "Iterable[pd.DataFrame]", stream: IO[str]) -> None:
+    separator = "\n"
+    stream.write("[")
+    for frame in frames:
+        for record in frame.astype(object).where(frame.notna(), None).to_dict("records"):
+            stream.write(separator + json.dumps(record, ensure_ascii=False, default=str))
+            separator = ",\n"
+    stream.write("\n]\n")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if abs(value) >= 0.01 or value == 0 else f"{value:.2g}"
+    return "" if value is None else visible(str(value))
+
+
+def _write_table(frames: "Iterable[pd.DataFrame]", stream: IO[str]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    # A pipe or file gets whole lines, however long.
+    console = Console(file=stream, width=None if stream.isatty() else 100_000, highlight=False)
+    for number, frame in enumerate(frames):
+        rows = frame.astype(object).where(frame.notna(), None).to_numpy()
+        names = [visible(str(name)) for name in frame.columns]
+        if len(rows) > _MOST_TABLE_ROWS or number:
+            lines = ([] if number else [names]) + [list(map(_cell, row)) for row in rows]
+            stream.writelines("\t".join(line) + "\n" for line in lines)
+            continue
+        columns = (
+            Column(Text(name), justify="right" if kind.kind in "iuf" else "left", overflow="fold")
+            for name, kind in zip(names, frame.dtypes, strict=True)
+        )
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in rows:
+            table.add_row(*(Text(_cell(value)) for value in row))
+        with console.capture() as laid_out:
+            console.print(table)
+        stream.writelines(f"{line.rstrip()}\n" for line in laid_out.get().splitlines())

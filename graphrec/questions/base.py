@@ -1,0 +1,183 @@
+"""What every rule does with its queries' rows."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphrec.errors import UnknownIdError
+from graphrec.questions.terms import Term, number
+from graphrec.scoring import answers
+from graphrec.scoring.answers import Pick
+from graphrec.scoring.settings import EVERY
+from graphrec.store.library import Query
+from graphrec.store.protocol import Row, Session
+from graphrec.store.records import ModelRecord
+
+Scored = list[tuple[str, float]]
+
+
+class Asker(NamedTuple):
+    id: str
+    known: bool
+    mean: float  # NaN with no ratings.
+    seen: int
+
+
+class Sums(NamedTuple):
+    """A prediction is the asker's mean plus total / (weight + damping)."""
+
+    total: float = 0.0
+    weight: float = 0.0
+    support: int = 0
+
+
+def titles(session: Session, items: Sequence[str]) -> dict[str, str | None]:
+    """The title of each of the items that exist."""
+    rows = session.ask(Query("titles"), items=list(set(items))) if len(items) else []
+    return {item: title for item, title in rows}
+
+
+def popular(session: Session, n: int, asker: Asker | None = None) -> list[str]:
+    """The most rated items, less those that the asker has seen."""
+    user, seen = (asker.id, asker.seen) if asker else ("", 0)
+    return [row[0] for row in session.ask(Query("popular"), user=user, n=n, reach=n + seen)]
+
+
+@dataclass(frozen=True)
+class Questions(ABC):
+    """One model's answers, in one session."""
+
+    session: Session
+    record: ModelRecord
+
+    @abstractmethod
+    def _best(self, asker: Asker, n: int, shown: int) -> Scored:
+        """The n best unseen items, for a list that will show `shown`."""
+
+    @abstractmethod
+    def _sums(self, asker: Asker, item: str) -> Sums: ...
+
+    @abstractmethod
+    def _score_terms(self, asker: Asker, item: str) -> list[Term]:
+        """The terms of an evidence or frequency score."""
+
+    @abstractmethod
+    def _deviation_terms(self, asker: Asker, item: str) -> list[Term]:
+        """The terms of a prediction's `total`."""
+
+    @abstractmethod
+    def similar(self, node: str, n: int) -> pd.DataFrame: ...
+
+    def _ask(self, query: Query | str, **parameters: Any) -> list[Row]:
+        query = Query(query) if isinstance(query, str) else query
+        return self.session.ask(query, build=self.record.build, **parameters)
+
+    def _list(self, query: Query, asker: Asker, n: int, **parameters: Any) -> Scored:
+        scoring, scale = self.record.scoring, self.record.scale
+        if scoring.rank == "prediction":
+            parameters |= {"k": scoring.k, "damping": scoring.damping, "mean": self._base(asker)}
+            parameters |= {"low": float(scale.low), "high": float(scale.high)}
+        rows = self._ask(query, user=asker.id, n=n, reach=n + asker.seen, **parameters)
+        return [(item, score) for item, _title, score in rows]
+
+    def _votes(self) -> dict[str, Any]:
+        """How a rating and a weight count towards a score."""
+        frequency = self.record.scoring.rank == "frequency"
+        if frequency or self.record.scale.implicit:
+            return {"gain": 0.0, "pivot": -1.0, "frequency": frequency}
+        return {"gain": 1.0, "pivot": self.record.scale.pivot, "frequency": False}
+
+    def _vote(self, weight: float, rating: float) -> float:
+        votes = self._votes()
+        return float(
+            (1.0 if votes["frequency"] else weight) * (votes["gain"] * rating - votes["pivot"])
+        )
+
+    def _base(self, asker: Asker) -> float:
+        return self.record.scale.mean if math.isnan(asker.mean) else asker.mean
+
+    def asker(self, user: str) -> Asker:
+        for _, mean, seen in self.session.ask(Query("user_profile"), user=user):
+            return Asker(user, True, math.nan if mean is None else mean, seen)
+        return Asker(user, False, math.nan, 0)
+
+    def require_user(self, user: str) -> None:
+        if not self.asker(user).known:
+            raise UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+
+    def require_items(self, items: Sequence[str]) -> None:
+        known = titles(self.session, items)
+        for item in items:
+            if item not in known:
+                raise UnknownIdError(
+                    f"There is no item '{item}'. Give its id, exactly as it was loaded."
+                )
+
+    def recommend(self, asker: Asker, n: int) -> list[Pick[str]]:
+        return answers.complete_list(
+            self._best(asker, n, n) if asker.known else [],
+            n,
+            answers.neutral_score(self.record.scoring, self.record.scale, asker.mean),
+            lambda: self._best(asker, EVERY, n),
+            lambda count: popular(self.session, count, asker),
+        )
+
+    def predict(self, asker: Asker, item: str) -> pd.DataFrame:
+        answers.check_can_predict(self.record.scale)
+        sums = self._sums(asker, item) if asker.known else Sums()
+        item_mean = None
+        if math.isnan(asker.mean):
+            item_mean = next(
+                (row[1] for row in self.session.ask(Query("item_profile"), item=item)), None
+            )
+        return answers.prediction_frame(
+            [asker.id],
+            [item],
+            (np.array([sums.total]), np.array([sums.weight]), np.array([sums.support])),
+            (np.array([asker.mean]), np.array([item_mean], float)),
+            self.record.scoring,
+            self.record.scale,
+        )
+
+    def explain(self, asker: Asker, item: str, of_prediction: bool) -> list[Term]:
+        """Terms that add up to the item's score in a list, or to its prediction."""
+        if of_prediction or self.record.scoring.rank == "prediction":
+            return self._prediction_terms(asker, item)
+        terms = self._score_terms(asker, item) if asker.known else []
+        return sorted(terms, key=lambda term: -answers.on_grid(abs(term.contribution))) or [
+            NO_EVIDENCE
+        ]
+
+    def _prediction_terms(self, asker: Asker, item: str) -> list[Term]:
+        answer = self.predict(asker, item).iloc[0]
+        prediction = float(answer["prediction"])
+        if answer["source"] != answers.MODEL:
+            return [
+                Term(prediction, f"no edge speaks on this, so it is {_FALLBACKS[answer['source']]}")
+            ]
+        denominator = self._sums(asker, item).weight + self.record.scoring.damping
+        terms = [
+            Term(
+                self._base(asker),
+                _FALLBACKS["global-mean" if math.isnan(asker.mean) else "user-mean"],
+            )
+        ]
+        for term in self._deviation_terms(asker, item):
+            terms.append(term._replace(contribution=term.contribution / denominator))
+        clipped = prediction - sum(term.contribution for term in terms)
+        if answers.on_grid(clipped):
+            terms.append(Term(clipped, f"clipped to the end of the scale, {number(prediction)}"))
+        return terms
+
+
+NO_EVIDENCE = Term(0.0, "no edge speaks on this; only its popularity can put it in a list")
+_FALLBACKS = {
+    "user-mean": "your mean rating",
+    "item-mean": "the item's mean rating",
+    "global-mean": "the mean of all ratings",
+}

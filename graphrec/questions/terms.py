@@ -1,0 +1,49 @@
+"""The terms that add up to a score, and how they read."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+
+class Term(NamedTuple):
+    contribution: float
+    explanation: str
+    via: str | None = None  # The user who rated the item, or the item that the asker rated.
+    hops: int = 0
+    rating: float = math.nan
+    weight: float = math.nan
+    value: float = math.nan  # What the rating says once it has reached the asker.
+
+
+def term_frame(user: str, item: str, terms: Sequence[Term]) -> pd.DataFrame:
+    frame = pd.DataFrame(terms, columns=list(Term._fields)).assign(user=user, item=item)
+    order = ["user", "item", *Term._fields[2:], "contribution", "explanation"]
+    return frame[order].astype({"via": "str"})
+
+
+def summary(terms: Sequence[Term], shown: int = 2) -> str:
+    """The strongest reasons in one line."""
+    reasons = sorted((term for term in terms if term.via), key=lambda term: -term.contribution)
+    if not reasons:
+        return terms[0].explanation
+    others = len(reasons) - shown
+    more = [f"and {others:,} more"] if others > 0 else []
+    return "; ".join([term.explanation for term in reasons[:shown]] + more)
+
+
+def number(value: float) -> str:
+    """At most two decimals, or two digits of a small value."""
+    if 1e-9 < abs(value) < 0.1:
+        return f"{value:.2g}"
+    return f"{round(value, 2) + 0.0:.2f}".rstrip("0").rstrip(".")
+
+
+def formula(s: float, t: float) -> str:
+    """s * r + t as a person would write it: `r - 1`, `6 - r`, `0.8 r + 0.5`."""
+    t = round(t, 2)
+    scaled = "r" if number(abs(s)) == "1" else f"{number(abs(s))} r"
+    if s < 0:
+        return f"{number(t)} - {scaled}" if t else f"-{scaled}"
+    return f"{scaled} {'+' if t > 0 else '-'} {number(abs(t))}" if t else scaled

@@ -1,0 +1,33 @@
+"""An invented film club, small enough to follow by hand.
+
+There are fans of space films, of romance and of crime, each with harsh and generous raters. Ann,
+Bob, Cy and Dee form a chain: Ann shares no film with Cy, nor Bob with Dee. Cy is a contrarian.
+"""
+
+from pathlib import Path
+
+from graphrec.data.reading import read_ratings
+from graphrec.errors import DataError
+from graphrec.graph import Graph
+
+RATINGS = Path(__file__).with_name("ratings.csv")
+FILMS = Path(__file__).with_name("films.csv")
+USER, FAR_ITEM, FAR_TITLE = "Ann", "the-long-noon", "The Long Noon"
+# The last is the newest, so it answers when no model is named.
+METHODS = (
+    "item-knn:shrink=3",
+    "user-knn:shrink=3",
+    "predictability:transform=signed,min_overlap=4,beta=0.5,damping=0",
+)
+
+
+def install(graph: Graph) -> None:
+    """Load the sample and build its models, unless the graph holds other ratings."""
+    ratings = read_ratings(RATINGS)
+    stored = graph.ratings()
+    if stored is not None and not stored.to_frame().equals(ratings.to_frame()):
+        raise DataError(
+            f"{graph.address} holds other ratings, which the sample must not mix with. Give another --db."
+        )
+    graph.load(ratings, items=FILMS)
+    graph.build(*METHODS)

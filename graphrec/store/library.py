@@ -1,0 +1,82 @@
+"""The Cypher files in `cypher/`.
+
+A file is a title comment, further comments, `:param` lines for the demo graph, and one statement
+that runs as it stands. These marks adapt it:
+
+- `{model: $model}` and `e.model = $model` are narrowed to the model's current build.
+- The lines between `// hop` and `// end hop` are repeated for longer paths.
+- `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
+- `// neo4j: TEXT` is a planner hint that only Neo4j gets.
+- `NAME.embedded.cypher` replaces `NAME.cypher` where the embedded dialect forces a second text.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from graphrec.errors import UsageError, choices_hint
+from graphrec.scoring.settings import MAX_DEPTH
+
+Dialect = Literal["neo4j", "embedded"]
+
+_PACKAGE = Path(__file__).parents[1]
+# In a wheel the folder is inside the package; in a checkout, beside it.
+FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parent / "cypher"
+
+_PARAMETER = re.compile(r"(?m)^:param (\w+) => (.*);\n")
+_HOP = re.compile(r"(?ms)^// hop\n(.*?)^// end hop\n")
+_MODEL_EDGE = re.compile(r":(SIMILAR_USER|PREDICTS)\b")
+
+
+@dataclass(frozen=True)
+class Query:
+    """A statement in the library, with the variations that a question needs."""
+
+    name: str
+    hops: int = 1
+    longest: int = MAX_DEPTH  # Narrows a variable-length pattern.
+    edge_type: str | None = None  # Stands in for the file's type of edge between users.
+
+
+@dataclass(frozen=True)
+class QueryFile:
+    title: str
+    examples: dict[str, Any]
+    statement: str
+
+
+@cache
+def _paths() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(FOLDER.rglob("*.cypher"))}
+
+
+def names() -> list[str]:
+    return [name for name in _paths() if "." not in name]
+
+
+@cache
+def read(name: str, dialect: Dialect) -> QueryFile:
+    if name not in names():
+        raise UsageError(f"There is no query '{name}'. {choices_hint(name, names())}")
+    text = _paths().get(f"{name}.{dialect}", _paths()[name]).read_text(encoding="utf-8")
+    examples = {key: json.loads(value) for key, value in _PARAMETER.findall(text)}
+    title = text.splitlines()[0].removeprefix("// ")
+    return QueryFile(title, examples, _PARAMETER.sub("", text).strip().removesuffix(";"))
+
+
+@cache
+def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
+    """The text to run. Its only comments are the `// one r per` marks, for `schema` to read."""
+    text = _HOP.sub(lambda hop: hop[1] * query.hops, read(query.name, dialect).statement)
+    text = text.replace("1..6", f"1..{query.longest}")
+    if query.edge_type:
+        text = _MODEL_EDGE.sub(f":{query.edge_type}", text)
+    if by_build:
+        text = text.replace("{model: $model}", "{build: $build}")
+        text = text.replace("e.model = $model", "e.build = $build")
+    if dialect == "neo4j":
+        text = text.replace("// neo4j: ", "")
+    return re.sub(r"(?m)^\s*//(?! one r per ).*\n", "", text).strip()

@@ -1,0 +1,236 @@
+"""Reading and writing the graph in Neo4j, touching nothing that graphrec did not create."""
+
+import json
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, ClassVar
+
+import neo4j
+import numpy as np
+import pandas as pd
+
+from graphrec import progress
+from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, Label, ids_of
+from graphrec.data.ratings import NO_TIME, Ratings, Update
+from graphrec.kernels.arrays import Indices, row_numbers
+from graphrec.store.library import Dialect
+from graphrec.store.neo4j_edges import BATCH, End, write_relationships
+from graphrec.store.protocol import NodeChanges, Row, Session
+from graphrec.store.records import Header, ModelRecord
+from graphrec.store.schema import MARKERS, VARIABLES, for_neo4j
+
+_KEYS = {"User": "id", "Item": "id", "Model": "name"}
+_IN_BATCHES = f"IN TRANSACTIONS OF {BATCH} ROWS"
+
+
+class Neo4jSession(Session):
+    dialect: ClassVar[Dialect] = "neo4j"
+
+    def __init__(
+        self, session: neo4j.Session, new_writer: Callable[[], neo4j.Session] | None
+    ) -> None:
+        self._session, self._new_writer = session, new_writer
+        found = self.rows("MATCH (g:Graphrec) RETURN g", {})
+        self.header = Header.from_properties(dict(found[0][0])) if found else None
+
+    def adapted(self, text: str) -> str:
+        return for_neo4j(text, self.header and self.header.attachment)
+
+    def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
+        return list(self._session.run(text, parameters).values())
+
+    def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
+        if self._new_writer:
+            return _frame(self._session.run(text, parameters))
+        # Read routing alone is no guard, so the transaction is never committed either.
+        transaction = self._session.begin_transaction()
+        try:
+            return _frame(transaction.run(text, parameters))
+        finally:
+            transaction.close()
+
+    def _lists(self, text: str, parameters: dict[str, Any], names: Sequence[str]) -> pd.DataFrame:
+        """Unpack rows of one id and several equally long lists: 25 times as fast as a row each."""
+        rows = self.rows(self.adapted(text), parameters)
+        owners = pd.Index([row[0] for row in rows], dtype="str").repeat(
+            [len(row[1]) for row in rows]
+        )
+        columns = (
+            list(chain.from_iterable(row[at] for row in rows)) for at in range(1, len(names))
+        )
+        others = pd.Index(next(columns), dtype="str")
+        return pd.DataFrame(
+            dict(zip(names, (owners, others, *map(np.array, columns)), strict=True))
+        )
+
+    def _rating_rows(self) -> pd.DataFrame:
+        assert self.header
+        time = "null" if self.header.attachment else "r.timestamp"
+        rows = self._lists(
+            "MATCH (u:User) CALL (u) { MATCH (u)-[r:RATED]->(i:Item)\n// one r per i\n"
+            f"WITH i.id AS item, {time} AS time, r.rating AS rating "
+            "RETURN collect(item) AS items, collect(coalesce(rating, $blank)) AS ratings, "
+            "collect(coalesce(time, 0)) AS times, collect(time IS NULL) AS untimed } "
+            "RETURN u.id, items, ratings, times, untimed",
+            {"blank": np.nan},
+            ["user", "item", "rating", "timestamp", "untimed"],
+        )
+        return rows.assign(
+            timestamp=rows["timestamp"].astype("Int64").mask(rows["untimed"].astype(bool))
+        )
+
+    def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
+        keys = list(edge_type.properties)
+        a, b = "j" if edge_type.source == "Item" else "other", VARIABLES[edge_type.target]
+        lists = ", ".join(f"collect(e.{key}) AS {key}" for key in keys)
+        return self._lists(
+            f"MATCH ({b}:{edge_type.target}) CALL ({b}) {{ "
+            f"MATCH ({a}:{edge_type.source})-[e:{edge_type.name} {{build: $build}}]->({b}) "
+            f"RETURN collect({a}.id) AS sources, {lists} }} RETURN {b}.id, sources, {', '.join(keys)}",
+            {"build": build},
+            ["target", "source", *keys],
+        )
+
+    def add(self, header: Header, nodes: Sequence[NodeChanges], update: Update | None) -> None:
+        for label in ("Model",) if header.attachment else _KEYS:
+            self._index(label)
+        self.rows("MERGE (g:Graphrec) SET g += $header", {"header": header.to_properties()})
+        self.header = header
+        for changes in nodes:
+            self._put_nodes(changes)
+        if update:
+            self._put_ratings(update)
+
+    def _index(self, label: str) -> None:
+        name, key = f"graphrec_{label.lower()}", _KEYS[label]
+        self.rows(
+            f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{MARKERS[label]}) REQUIRE n.{key} IS UNIQUE",
+            {},
+        )
+        if label != "Model":
+            # For people's own queries, which say :User and not the marker.
+            self.rows(f"CREATE INDEX {name}_id IF NOT EXISTS FOR (n:{label}) ON (n.id)", {})
+
+    def _put_nodes(self, changes: NodeChanges) -> None:
+        properties = changes.properties.astype(object).where(changes.properties.notna(), None)
+        rows = list(properties.to_dict("index").items())
+        for first in range(0, len(rows), BATCH // 5):
+            self.rows(
+                f"UNWIND $rows AS row MERGE (n:{MARKERS[changes.label]} {{id: row[0]}}) "
+                f"SET n:{changes.label}, n += row[1]",
+                {"rows": rows[first : first + BATCH // 5]},
+            )
+
+    def _put_ratings(self, update: Update) -> None:
+        assert self._new_writer
+        ratings = update.ratings
+        users, items, values = row_numbers(ratings.seen.starts), *ratings.seen[1:]
+        columns = {
+            "rating": np.where(np.isnan(values), None, values) if np.isnan(values).any() else values
+        }  # type: ignore[call-overload]
+        if ratings.times is not None:
+            columns["timestamp"] = np.where(ratings.times == NO_TIME, None, ratings.times)  # type: ignore[call-overload]
+        properties = ", ".join(f"{name}: ${name}[row]" for name in columns)
+        for rows, action in (
+            (update.added, f"CREATE (a)-[:RATED {{{properties}}}]->(b)"),
+            (
+                update.changed,
+                f"MATCH (a)-[r:RATED]->(b) SET r += {{timestamp: null}}, r += {{{properties}}}",
+            ),
+        ):
+            if rows.any():
+                ends = (
+                    self._end(ratings, "User", users[rows]),
+                    self._end(ratings, "Item", items[rows]),
+                )
+                chosen = {name: column[rows] for name, column in columns.items()}
+                write_relationships(self._new_writer, ends, chosen, action, {}, "Writing ratings")
+
+    def _end(self, ratings: Ratings, label: Label, nodes: Indices) -> End:
+        ids, n = ids_of(ratings, label), VARIABLES[label]
+        if not (self.header and self.header.attachment):
+            return End(nodes, ids, self.adapted(f"MATCH ({n}:{label} {{id: key}}) RETURN {n}"))
+        # Their key may have no index, and we add none: find each node once, then go by element id.
+        rows = self.rows(self.adapted(f"MATCH ({n}:{label}) RETURN {n}.id, elementId({n})"), {})
+        found = {id_: element for id_, element in rows}
+        keys = pd.Index([[found.get(id_), id_] for id_ in ids], tupleize_cols=False)
+        lookup = f"MATCH ({n}) WHERE elementId({n}) = key[0] AND {n}.id = key[1] RETURN {n}"
+        return End(nodes, keys, self.adapted(lookup))
+
+    def put_model(self, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> None:
+        # Readers have no snapshot, so the new edges are complete before the Model node names
+        # them, and the old ones go only afterwards.
+        assert self._new_writer
+        self._clear_debris()
+        self.rows("MATCH (g:Graphrec) SET g.debris = $debris", {"debris": _debris(record)})
+        for edges in edge_sets:
+            kind = edges.type
+            properties = ", ".join(f"{key}: ${key}[row]" for key in kind.properties)
+            write_relationships(
+                self._new_writer,
+                (
+                    self._end(ratings, kind.source, edges.sources),
+                    self._end(ratings, kind.target, edges.targets),
+                ),
+                {key: edges.properties[key] for key in kind.properties},
+                f"CREATE (a)-[:{kind.name} {{build: $build, {properties}, model: $model}}]->(b)",
+                {"model": record.name, "build": record.build},
+                f"Writing {kind.name}",
+            )
+        old = next((old for old in self.models() if old.name == record.name), None)
+        self.rows(
+            f"MATCH (g:Graphrec) MERGE (m:{MARKERS['Model']} {{name: $model.name}}) "
+            "SET m:Model, m += $model, g.debris = $debris",
+            {"model": record.to_properties(), "debris": old and _debris(old)},
+        )
+        self._clear_debris()
+
+    def drop_model(self, record: ModelRecord) -> None:
+        self._clear_debris()
+        self.rows(
+            f"MATCH (g:Graphrec), (m:{MARKERS['Model']} {{name: $name}}) SET g.debris = $debris DETACH DELETE m",
+            {"name": record.name, "debris": _debris(record)},
+        )
+        self._clear_debris()
+
+    def _clear_debris(self) -> None:
+        """Delete the build that no Model node names: a retired one, or one that was cut short."""
+        ((debris,),) = self.rows("MATCH (g:Graphrec) RETURN g.debris", {})
+        if debris is None:
+            return
+        model, build, edge_types = json.loads(debris)
+        with progress.task("Removing old edges"):
+            for name in edge_types:
+                pattern = f"()-[e:{EDGE_TYPES[name].name} {{build: $build, model: $model}}]->()"
+                self._delete(pattern, {"model": model, "build": build})
+        self.rows("MATCH (g:Graphrec) REMOVE g.debris", {})
+
+    def _delete(self, pattern: str, parameters: dict[str, Any]) -> None:
+        self.rows(f"MATCH {pattern} CALL (e) {{ DELETE e }} {_IN_BATCHES}", parameters)
+
+    def drop_all(self) -> None:
+        assert self.header
+        self._clear_debris()
+        for record in self.models():
+            self.drop_model(record)
+        if not self.header.attachment:
+            with progress.task("Removing ratings"):
+                self._delete(self.adapted("(:User)-[e:RATED]->(:Item)"), {})
+            for label in ("User", "Item"):
+                self._delete(f"(e:{MARKERS[label]} WHERE NOT EXISTS {{ (e)--() }})", {})
+                # Somebody else's relationships hold these, so they are theirs from now on.
+                self.rows(f"MATCH (n:{MARKERS[label]}) REMOVE n:{MARKERS[label]}", {})
+        for label in _KEYS:
+            self.rows(f"DROP CONSTRAINT graphrec_{label.lower()} IF EXISTS", {})
+            self.rows(f"DROP INDEX graphrec_{label.lower()}_id IF EXISTS", {})
+        self.rows("MATCH (g:Graphrec) DELETE g", {})
+        self.header = None
+
+
+def _debris(record: ModelRecord) -> str:
+    return json.dumps([record.name, record.build, list(record.edges)])
+
+
+def _frame(result: neo4j.Result) -> pd.DataFrame:
+    columns = list(result.keys())
+    return pd.DataFrame([list(record.data().values()) for record in result], columns=columns)
