@@ -186,7 +186,8 @@ class EmbeddedSession(Session):
         return pd.DataFrame(result.get_all(), columns=result.get_column_names())
 
     def _frame(self, text: str) -> pd.DataFrame:
-        table = self._connection.query_as_arrow(text, 1 << 20).get_as_arrow()
+        # Not query_as_arrow: it is faster, but returns stray values in place of nulls.
+        table = _execute(self._connection, text, {}).get_as_arrow(1 << 20)
         frame: pd.DataFrame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         return frame
 

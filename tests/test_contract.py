@@ -1,0 +1,281 @@
+"""Every method, every way of asking: literal twin = kernels = embedded Cypher = Neo4j Cypher.
+
+A method joins by adding its twin to `twins.py` and lines to CASES.
+"""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphrec
+from graphrec.kernels import threads
+from graphrec.kernels.similarities import SIMILARITIES
+from graphrec.methods import METHODS
+from tests.conftest import STORES, empty_graph
+from tests.tables import random_ratings
+from tests.twins import TWINS
+
+LITERAL = "keep=all,k=all,shrink=0,damping=0"
+DATA = {
+    "dense": (random_ratings(1, 24, 20, 0.55), {}),
+    "sparse": (random_ratings(2, 45, 40, 0.11), {}),
+    "wide scale": (random_ratings(3, 20, 18, 0.4, levels=np.arange(-10, 10.1, 2.5)), {}),
+    "implicit": (random_ratings(4, 24, 20, 0.35), {"min_rating": 2}),
+}
+CASES = [
+    *[
+        ("dense", f"{m}-knn:similarity={s},keep=5,k=3")
+        for m in ("user", "item")
+        for s in SIMILARITIES
+    ],
+    *[
+        (data, f"{m}-knn:{settings}")
+        for m in ("user", "item")
+        for data, settings in [
+            ("sparse", ""),
+            ("sparse", f"similarity=cosine,{LITERAL}"),
+            ("sparse", "similarity=conditional,keep=2"),
+            ("dense", "negative=true,keep=6,k=2,min_overlap=3,shrink=2"),
+            ("dense", f"negative=true,rank=prediction,{LITERAL}"),
+            ("dense", "rank=prediction,keep=7,k=2,amplify=2.5"),
+            ("dense", "rank=frequency,keep=4"),
+            ("dense", "similarity=msd,max_msd=2"),
+            ("dense", "iuf=true,negative=true,keep=8"),
+            ("dense", "similarity=cosine,iuf=true,keep=8"),
+            ("sparse", "default_vote=2.5,extra_items=3,negative=true"),
+            ("wide scale", "negative=true"),
+            ("implicit", "keep=4"),
+            ("implicit", "similarity=jaccard,rank=frequency,keep=3"),
+            ("implicit", "iuf=true"),
+        ]
+    ],
+    ("dense", "user-knn:similarity=msd,center=false,k=4"),
+    ("dense", "item-knn:similarity=conditional,keep_by=target,keep=4"),
+    ("dense", "item-knn:similarity=jaccard,keep_by=source,keep=4"),
+    *[
+        (data, f"predictability:transform={transform},{settings}")
+        for transform in ("shift", "signed", "integer", "linear")
+        for data, settings in [
+            ("sparse", "keep=3,hort_fraction=0.3"),
+            ("wide scale", "keep=2,damping=0"),
+        ]
+    ],
+    ("sparse", f"predictability:transform=signed,min_overlap=2,max_depth=6,{LITERAL}"),
+    ("sparse", "predictability:transform=signed,keep=4,k=2,rank=prediction"),
+    ("sparse", "predictability:keep=4,rank=frequency"),
+    ("sparse", "predictability:keep=3,enough_users=5"),
+    ("dense", "predictability:transform=linear,ridge=0,hort_count=3,beta=0.5,max_depth=1"),
+]
+CASES.sort(key=lambda case: case[0])
+cases = pytest.mark.parametrize(("data_name", "spec"), CASES)
+UNRATED_ITEM = pd.DataFrame({"id": ["unrated"], "title": ["Nobody saw it"]})
+UNRATED_USER = pd.DataFrame({"id": ["newcomer"]})
+
+
+@cache
+def ratings_of(data_name):
+    frame, options = DATA[data_name]
+    return graphrec.read_ratings(frame, **options)
+
+
+@cache
+def twin_of(data_name, spec):
+    frame, options = DATA[data_name]
+    method = graphrec.method(spec).for_data(ratings_of(data_name))
+    seen = {
+        user: dict(zip(rows.item, rows.rating, strict=True)) for user, rows in frame.groupby("user")
+    }
+    rated = seen
+    if options:
+        least = options["min_rating"]
+        rated = {
+            user: {i: 1.0 for i, r in items.items() if r >= least} for user, items in seen.items()
+        }
+    return TWINS[method.name](method.parameters(), rated, seen, implicit=bool(options))
+
+
+def assert_lists(frame, twin, users, n):
+    expected = [
+        (user, rank, *row) for user in users for rank, row in enumerate(twin.recommend(user, n), 1)
+    ]
+    got = frame[["user", "rank", "item", "source"]].to_numpy().tolist()
+    assert got == [[user, rank, item, source] for user, rank, item, _, source in expected]
+    assert frame["score"].tolist() == pytest.approx([row[3] for row in expected], abs=1e-9)
+
+
+def assert_predictions(frame, twin, pairs):
+    expected = [twin.predict(*pair) for pair in pairs]
+    got = frame[["user", "item", "support", "source"]].to_numpy().tolist()
+    assert got == [[*pair, *row[1:]] for pair, row in zip(pairs, expected, strict=True)]
+    assert frame["prediction"].tolist() == pytest.approx([row[0] for row in expected], abs=1e-9)
+
+
+def assert_edges(frame, expected):
+    got = frame.set_index(["source", "target"]).to_dict("index")
+    assert got.keys() == expected.keys()
+    for pair, properties in expected.items():
+        assert {key: got[pair][key] for key in properties} == pytest.approx(properties, abs=1e-9)
+
+
+def test_every_method_is_under_contract():
+    assert {spec.partition(":")[0] for _, spec in CASES} == METHODS.keys()
+
+
+@cases
+def test_kernels_match_the_twin(data_name, spec, monkeypatch):
+    monkeypatch.setattr(threads, "BLOCK_STEPS", 1)
+    twin, model = twin_of(data_name, spec), graphrec.method(spec).fit(ratings_of(data_name))
+    assert twin.edges
+    assert_edges(model.edges, twin.edges)
+    if hasattr(twin, "horts"):
+        assert_edges(model.edges_of("HORTS"), twin.horts)
+    users = [*twin.seen, "ghost"]
+    for n in (3, 100):
+        assert_lists(model.recommend(users, n), twin, users, n)
+    if not twin.implicit:
+        pairs = list(product(users, [*twin.raters, "zz"]))
+        assert_predictions(model.predict(pairs), twin, pairs)
+
+
+@cases
+def test_some_rows_only_get_the_edges_of_a_full_build(data_name, spec):
+    ratings, twin = ratings_of(data_name), twin_of(data_name, spec)
+    owner = 0 if twin.p.get("keep_by") == "source" else 1
+    only = sorted({pair[owner] for pair in twin.edges})[::3]
+    edges = graphrec.method(spec).edges(ratings, only)[0]
+    assert_edges(edges.to_frame(ratings), {p: e for p, e in twin.edges.items() if p[owner] in only})
+
+
+def attach_a_copy(server, graph, data_name):
+    """The same data under awkward names, with integer keys, superseded repeats and bystanders."""
+    frame, options = DATA[data_name]
+    rows = frame.assign(rating=frame.rating.where(frame.rating >= options.get("min_rating", -99)))
+    server.run(
+        """
+        UNWIND $rows AS row
+        MERGE (u:`Shop ``guest```{`guest no`: toInteger(row.user)})
+        MERGE (i:Item {sku: row.item}) SET i.id = 'theirs', i.name = 'Name of ' + row.item
+        MERGE (other:Service {sku: 'not an item'})
+        CREATE (u)-[:`GAVE IT` {stars: CASE WHEN NOT isNaN(row.rating) THEN row.rating END, at: 2}]->(i),
+               (u)-[:`GAVE IT` {stars: CASE WHEN NOT isNaN(row.rating) THEN 3 END, at: 1}]->(i),
+               (u)-[:`GAVE IT` {stars: 5, at: 1}]->(other)
+        """,
+        rows=rows.to_dict("records"),
+    )
+    server.run(
+        "CREATE (:Item {sku: 'unrated'}), (:`Shop ``guest``` {`guest no`: 'newcomer'}), (:Item)"
+    )
+    names = {"user": "Shop `guest`.guest no", "item": "Item.sku", "title": "name", "time": "at"}
+    graph.attach(rating="GAVE IT.stars", **names)
+
+
+@pytest.fixture(scope="module", params=[*STORES, pytest.param("attached", marks=pytest.mark.neo4j)])
+def graph_with(request, tmp_path_factory):
+    """A function that returns the store's graph, holding one of the data sets."""
+    held = {}
+
+    def get(data_name):
+        if data_name not in held:
+            for graph in held.values():
+                graph.close()
+            held.clear()
+            graph = held[data_name] = empty_graph(
+                request, request.param, tmp_path_factory.mktemp("contract")
+            )
+            if request.param == "attached":
+                attach_a_copy(request.getfixturevalue("server"), graph, data_name)
+            else:
+                graph.load(ratings_of(data_name), items=UNRATED_ITEM, users=UNRATED_USER)
+            # Another model's edges must never leak into an answer.
+            graph.build("user-knn:similarity=jaccard", name="other users")
+            graph.build("item-knn:similarity=jaccard", name="other items")
+        return held[data_name]
+
+    get.store = request.param
+    yield get
+    for graph in held.values():
+        graph.close()
+
+
+@cases
+def test_cypher_matches_the_twin(graph_with, data_name, spec):
+    if graph_with.store == "attached" and data_name == "implicit":
+        data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
+    graph, twin = graph_with(data_name), twin_of(data_name, spec)
+    graph.build(spec, name="tested")
+    known = sorted(twin.seen)[::6]
+    users = [*known, "ghost", "newcomer"]
+    assert_edges(graph.model().edges, twin.edges)
+    assert_lists(graph.recommend(users, 3), twin, users, 3)
+    assert_lists(graph.recommend(users[:2], 100), twin, users[:2], 100)
+    assert_lists(pd.concat(graph.recommend_batches(users, 100)), twin, users, 100)
+
+    for row in graph.recommend(known[1], 100).iloc[::5].itertuples():
+        assert graph.explain(row.user, row.item)["contribution"].sum() == pytest.approx(
+            row.score, abs=1e-9
+        )
+    if twin.implicit:
+        return
+    items = sorted(twin.raters)
+    pairs = [
+        *zip(known * 2, items[::2], strict=False),
+        ("ghost", items[0]),
+        ("newcomer", "zz"),
+        (known[0], "unrated"),
+    ]
+    assert_predictions(pd.concat(graph.predict(*pair) for pair in pairs), twin, pairs)
+    assert_predictions(graph.predict(pairs=pairs), twin, pairs)
+    for pair in pairs[:3]:
+        terms = graph.explain(*pair, of="prediction")
+        assert terms["contribution"].sum() == pytest.approx(twin.predict(*pair)[0], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "spec", ["item-knn:negative=true,keep=5", "item-knn:similarity=conditional,keep=5"]
+)
+def test_baskets_and_similar_items(graph_with, spec):
+    graph, twin = graph_with("wide scale"), twin_of("wide scale", spec)
+    graph.build(spec, name="tested")
+    basket = sorted(twin.raters)[:3]
+    scores = {}
+    for (source, target), edge in twin.edges.items():
+        if source in basket and target not in basket:
+            scores[target] = scores.get(target, 0) + edge["weight"]
+    listed = graph.recommend(basket=basket + basket[:1], n=100, explain=True)
+    assert set(listed["item"]) == twin.raters.keys() - set(basket)
+    assert listed["score"].round(9).is_monotonic_decreasing
+    assert listed.query("source == 'model'").set_index("item")["score"].to_dict() == pytest.approx(
+        scores
+    )
+
+    owner = 0 if twin.p["keep_by"] == "source" else 1
+    neighbours = sorted(
+        (-e["weight"], p[1 - owner]) for p, e in twin.edges.items() if p[owner] == basket[0]
+    )
+    assert graph.similar(item=basket[0], n=3)["item"].tolist() == [
+        item for _, item in neighbours[:3]
+    ]
+
+
+def test_paths_and_similar_users(graph_with):
+    spec = "predictability:transform=signed,keep=3,max_depth=6"
+    graph, twin = graph_with("sparse"), twin_of("sparse", spec)
+    graph.build(spec, name="tested")
+    user = max(twin.routes, key=lambda user: len(twin.routes[user]))
+    assert max(len(paths) for paths in twin.routes[user].values()) > 1
+    for other, paths in list(twin.routes[user].items())[::3]:
+        found = graph.path(user, other)
+        listed = [
+            [step.split(" (")[0] for step in text.split(" -> ")][::-1] for text in found["path"]
+        ]
+        assert sorted(listed) == sorted(paths)
+        item, rating = next(iter(twin.ratings[other].items()))
+        values = [twin.value(path, item) for path in listed]
+        assert (found["s"] * rating + found["t"]).tolist() == pytest.approx(values)
+    predictors = sorted(
+        (-edge["weight"], pair[0]) for pair, edge in twin.edges.items() if pair[1] == user
+    )
+    assert graph.similar(user=user)["user"].tolist() == [other for _, other in predictors]

@@ -1,0 +1,298 @@
+"""Each method written out slowly and literally, sharing no code with graphrec."""
+
+import math
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+
+
+def cosine(x, y):
+    norms = math.sqrt((x @ x) * (y @ y))
+    return x @ y / norms if norms > 1e-9 else 0.0
+
+
+def strongest(candidates, count):
+    """The first `count` of {id: weight} by absolute weight, then id."""
+    ranked = sorted(candidates, key=lambda node: (-abs(round(candidates[node], 12)), node))
+    return ranked if count == "all" else ranked[:count]
+
+
+class Twin:
+    """`ratings` is {user: {item: rating}}; `seen` may hold further items for each user."""
+
+    def __init__(self, parameters, ratings, seen=None, implicit=False):
+        self.p, self.ratings, self.implicit = parameters, ratings, implicit
+        self.seen = seen or ratings
+        self.raters = {}
+        for user, rated in ratings.items():
+            for item, rating in rated.items():
+                self.raters.setdefault(item, {})[user] = rating
+        values = [rating for rated in ratings.values() for rating in rated.values()]
+        self.low, self.high, self.mean = min(values), max(values), np.mean(values)
+        self.pivot = 0 if implicit else self.low + (self.high - self.low) / 4
+        self.edges = self.make_edges()
+
+    def user_mean(self, user):
+        return np.mean(list(self.ratings[user].values()))
+
+    def predict(self, user, item):
+        """prediction, support, source"""
+        if not self.ratings.get(user):
+            if item in self.raters:
+                return np.mean(list(self.raters[item].values())), 0, "item-mean"
+            return self.mean, 0, "global-mean"
+        terms = self.deviations(user, item)
+        if not terms:
+            return self.user_mean(user), 0, "user-mean"
+        shift = sum(w * d for w, d in terms) / (sum(abs(w) for w, _ in terms) + self.p["damping"])
+        return np.clip(self.user_mean(user) + shift, self.low, self.high), len(terms), "model"
+
+    def scores(self, user, n):
+        unseen = [item for item in self.raters if item not in self.seen[user]]
+        if self.p["rank"] == "prediction":
+            return {item: self.predict(user, item)[0] for item in unseen}
+        return {item: self.evidence(user, item) for item in unseen}
+
+    def evidence(self, user, item):
+        votes = self.votes(user, item)
+        if self.p["rank"] == "frequency":
+            return len(votes)
+        return sum(weight * (rating - self.pivot) for weight, rating in votes)
+
+    def recommend(self, user, n):
+        """[(item, score, source)]"""
+        known = bool(self.ratings.get(user))
+        scores = self.scores(user, n) if known else {}
+        neutral = 0.0
+        if self.p["rank"] == "prediction":
+            neutral = self.user_mean(user) if known else self.mean
+        rows = []
+        for item in self.raters.keys() - self.seen.get(user, {}).keys():
+            score = scores.get(item, neutral)
+            source = "popular" if round(score - neutral, 9) == 0 else "model"
+            popularity = len(self.raters[item]) if source == "popular" else 0
+            rows.append(
+                (
+                    -round(neutral if source == "popular" else score, 9),
+                    -popularity,
+                    item,
+                    score,
+                    source,
+                )
+            )
+        return [row[2:] for row in sorted(rows)[:n]]
+
+
+class Neighbours(Twin):
+    def vectors(self):
+        """The nodes' ratings by feature, and the features' by node."""
+        raise NotImplementedError
+
+    def weight(self, source, target):
+        p, (nodes, features) = self.p, self.vectors()
+        a, b = nodes[source], nodes[target]
+        both = sorted(a.keys() & b.keys())
+        if len(both) < p["min_overlap"]:
+            return 0.0, len(both)
+
+        def on(keys, missing=0.0):
+            return (np.array([vector.get(key, missing) for key in keys]) for vector in (a, b))
+
+        def rarity(keys):
+            active = sum(bool(vector) for vector in nodes.values())
+            return np.array(
+                [math.log(active / len(features[key])) if p["iuf"] else 1 for key in keys]
+            )
+
+        union = sorted(a.keys() | b.keys())
+        (x, y), (whole_x, whole_y) = on(both), on(union)
+        match p["similarity"]:
+            case "pearson" if p["default_vote"] != "off":
+                x, y = on(union + [None] * p["extra_items"], p["default_vote"])
+                weight = cosine(x - x.mean(), y - y.mean())
+            case "pearson" if p["iuf"]:
+                f = rarity(both)
+                x, y = ((v - f @ v / max(f.sum(), 1e-300)) * np.sqrt(f) for v in (x, y))
+                weight = cosine(x, y)
+            case "pearson":
+                weight = cosine(x - np.mean(list(a.values())), y - np.mean(list(b.values())))
+            case "adjusted-cosine":
+                means = np.array([np.mean(list(features[key].values())) for key in both])
+                weight = cosine(x - means, y - means)
+            case "constrained-pearson":
+                weight = cosine(x - (self.low + self.high) / 2, y - (self.low + self.high) / 2)
+            case "cosine":
+                weight = cosine(x * rarity(both), y * rarity(both))
+            case "full-cosine":
+                weight = cosine(whole_x * rarity(union), whole_y * rarity(union))
+            case "msd":
+                msd, most = np.mean((x - y) ** 2), p["max_msd"]
+                weight = 1 / (1 + msd) if most == "off" else max(0, (most - msd) / most)
+            case "euclidean":
+                weight = 1 / (1 + np.linalg.norm(whole_x - whole_y))
+            case "jaccard":
+                weight = len(both) / len(union)
+            case "conditional":
+                weight = len(both) / len(a)
+        weight = (
+            np.sign(weight) * abs(weight) ** p["amplify"] * len(both) / (len(both) + p["shrink"])
+        )
+        return round(weight, 12) if p["negative"] or weight > 0 else 0.0, len(both)
+
+    def make_edges(self):
+        """{(source, target): {weight, overlap}}"""
+        nodes, edges = self.vectors()[0], {}
+        for owner in nodes:
+            flip = -1 if self.p.get("keep_by") == "source" else 1
+            pairs = {other: (other, owner)[::flip] for other in nodes if other != owner}
+            found = {other: self.weight(*pair) for other, pair in pairs.items()}
+            for other in strongest({o: w for o, (w, _) in found.items() if w}, self.p["keep"]):
+                edges[pairs[other]] = dict(zip(("weight", "overlap"), found[other], strict=True))
+        return edges
+
+    def speakers(self, target, ratings, count="all"):
+        weights = {s: self.edges[s, target]["weight"] for s in ratings if (s, target) in self.edges}
+        return [
+            (speaker, weights[speaker], ratings[speaker]) for speaker in strongest(weights, count)
+        ]
+
+
+class UserKNN(Neighbours):
+    def vectors(self):
+        return self.ratings, self.raters
+
+    def votes(self, user, item):
+        return [(w, r) for _, w, r in self.speakers(user, self.raters.get(item, {}))]
+
+    def deviations(self, user, item):
+        speakers = self.speakers(user, self.raters.get(item, {}), self.p["k"])
+        return [
+            (w, r - self.user_mean(other if self.p["center"] else user)) for other, w, r in speakers
+        ]
+
+
+class ItemKNN(Neighbours):
+    def vectors(self):
+        return self.raters, self.ratings
+
+    def votes(self, user, item):
+        return [(w, r) for _, w, r in self.speakers(item, self.ratings[user])]
+
+    def deviations(self, user, item):
+        speakers = self.speakers(item, self.ratings[user], self.p["k"])
+        return [(w, r - self.user_mean(user)) for _, w, r in speakers]
+
+
+class Predictability(Twin):
+    """Paths are listed one by one, by networkx."""
+
+    def fit_line(self, x, y):
+        transform = self.p["transform"]
+        if transform == "linear":
+            spread = ((y - y.mean()) ** 2).sum() + self.p["ridge"]
+            if spread < 1e-9:
+                return None
+            slopes = [((x - x.mean()) @ (y - y.mean()) + self.p["ridge"]) / spread]
+        else:
+            slopes = [1] if transform == "shift" else [1, -1]
+        lines = []
+        for s in slopes:
+            shifts = [np.mean(x - s * y)]
+            if transform == "integer":
+                nearest = math.floor(shifts[0] / self.step + 0.5 + 1e-9)
+                shifts = [(nearest + move) * self.step for move in sorted(range(-25, 26), key=abs)]
+            lines += [(round(np.mean(abs(x - s * y - t)), 12), s, t) for t in shifts]
+        return min(lines, key=lambda line: line[0])
+
+    def make_edges(self):
+        p, edges, self.horts = self.p, {}, {}
+        self.step = np.diff(
+            np.unique([r for rated in self.ratings.values() for r in rated.values()])
+        ).min()
+        for user, rated in self.ratings.items():
+            horted = {}
+            for other, theirs in self.ratings.items():
+                both = sorted(rated.keys() & theirs.keys())
+                needed = min(round(p["hort_fraction"] * len(rated), 9), p["hort_count"])
+                if other != user and len(both) >= max(needed, p["min_overlap"]):
+                    x, y = (np.array([vector[item] for item in both]) for vector in (rated, theirs))
+                    if line := self.fit_line(x, y):
+                        horted[other] = dict(
+                            zip(("error", "s", "t"), line, strict=True), overlap=len(both)
+                        )
+            for other in strongest({o: edge["overlap"] for o, edge in horted.items()}, p["keep"]):
+                self.horts[user, other] = horted[other]
+            weights = {
+                other: (p["beta"] - e["error"])
+                / p["beta"]
+                * e["overlap"]
+                / (e["overlap"] + p["shrink"])
+                for other, e in horted.items()
+                if e["error"] < p["beta"]
+            }
+            for other in strongest(weights, p["keep"]):
+                edges[other, user] = horted[other] | {"weight": round(weights[other], 12)}
+        backwards = nx.DiGraph([(target, source) for source, target in edges])
+        backwards.add_nodes_from(self.ratings)
+        self.routes = {
+            user: {
+                other: paths
+                for other, paths in nx.single_source_all_shortest_paths(backwards, user)
+                if 1 < len(paths[0]) <= p["max_depth"] + 1
+            }
+            for user in self.ratings
+        }
+        return edges
+
+    def nearest(self, user, item):
+        routes = {o: paths for o, paths in self.routes[user].items() if item in self.ratings[o]}
+        length = min((len(paths[0]) for paths in routes.values()), default=0)
+        return {other: paths for other, paths in routes.items() if len(paths[0]) == length}
+
+    def value(self, path, item):
+        value = self.ratings[path[-1]][item]
+        for far, near in pairwise(reversed(path)):
+            value = self.edges[far, near]["s"] * value + self.edges[far, near]["t"]
+        return value
+
+    def deviations(self, user, item):
+        nearest = self.nearest(user, item)
+        strengths = {
+            other: round(
+                sum(
+                    math.prod(self.edges[b, a]["weight"] for a, b in pairwise(path))
+                    for path in paths
+                ),
+                9,
+            )
+            for other, paths in nearest.items()
+        }
+        paths = [path for other in strongest(strengths, self.p["k"]) for path in nearest[other]]
+        return [(1, self.value(path, item) - self.user_mean(user)) for path in paths]
+
+    def votes(self, user, item):
+        paths = [path for paths in self.nearest(user, item).values() for path in paths]
+        if self.p["rank"] == "frequency":
+            return [path for path in paths if len(path) == 2]
+        every = [len(path) for paths in self.routes[user].values() for path in paths]
+        return [(0.5 ** (len(p) - 2) / every.count(len(p)), self.value(p, item)) for p in paths]
+
+    def scores(self, user, n):
+        scores = super().scores(user, n)
+        if self.p["rank"] != "evidence" or self.p["enough_users"] == "all":
+            return scores
+        for length in range(2, self.p["max_depth"] + 2):
+            near = [other for other, paths in self.routes[user].items() if len(paths[0]) <= length]
+            met = {
+                i: s for i, s in scores.items() if any(i in self.ratings[other] for other in near)
+            }
+            if (
+                len(near) >= self.p["enough_users"]
+                and sum(round(s, 9) > 0 for s in met.values()) >= n
+            ):
+                return met
+        return scores
+
+
+TWINS = {"user-knn": UserKNN, "item-knn": ItemKNN, "predictability": Predictability}
