@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 import pandas as pd
 
-from graphrec import attaching, loading
+from graphrec import attaching, loading, pasting
 from graphrec.data.catalogue import read_catalogue
 from graphrec.data.edges import Label
 from graphrec.data.ids import Id, as_id, as_ids
@@ -289,6 +289,11 @@ class Graph:
             if session.dialect == "embedded":
                 self._require_data(session)
             return session.query(cypher, dict(parameters or {}))
+
+    def cypher(self, name: str, /, **parameters: Any) -> str:
+        """A query from the library, fitted to this graph and with its parameters written in."""
+        with self._store.reading() as session:
+            return pasting.filled_in(session, name, parameters)
 
     def drop(self, model: str) -> None:
         """Delete a model and its edges."""

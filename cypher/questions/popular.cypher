@@ -5,8 +5,9 @@
 :param reach => 20;
 
 MATCH (i:Item)
+WHERE i.count > 0
 WITH i, i.count AS ratings
 ORDER BY ratings DESC, i.id LIMIT $reach
-WHERE ratings > 0 AND NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
+WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
 RETURN i.id AS item, ratings
 ORDER BY ratings DESC, item LIMIT $n;

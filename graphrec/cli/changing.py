@@ -1,5 +1,6 @@
 """Commands that change the graph."""
 
+import shlex
 from typing import Any
 
 import click
@@ -31,10 +32,13 @@ def demo() -> None:
                 ["contribution", "explanation"]
             ]
         )
-        click.echo(f"\nNext: graphrec --db {target} similar --item cold-orbit")
         if "://" in target:
-            click.echo("In Neo4j Browser (http://localhost:7474 with Docker), paste the output of:")
-            click.echo(f"      graphrec --db {target} cypher why")
+            click.echo(
+                "\nTo see that path, open Neo4j Browser (http://localhost:7474) and paste:\n"
+            )
+            click.echo(graph.cypher("why"))
+            click.echo("\nFor captions with (s, t), paste the output of: graphrec cypher --style")
+        click.echo(f"\nNext: graphrec --db {shlex.quote(target)} similar --item cold-orbit")
 
 
 @click.command()

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from graphrec.cli.output import show
+from graphrec.cli.output import show, show_text
 from graphrec.cli.shared import json_or_text, opened, output_options, parameters_option
 
 
@@ -49,4 +49,25 @@ def query(cypher: str, parameters: dict[str, str], write: bool, **output: Any) -
         show(graph.query(cypher, values, write=write), **output)
 
 
-COMMANDS = (info, methods, query)
+@click.command()
+@click.argument("name", required=False)
+@parameters_option("A parameter. Those left out come from the model, or suit the demo graph.")
+@click.option("--style", is_flag=True, help="Print Browser's style sheet instead.")
+@output_options
+def cypher(name: str | None, parameters: dict[str, str], style: bool, **output: Any) -> None:
+    """Print a query ready to paste into Neo4j Browser, or list them.
+
+    Example: graphrec cypher why -p user=Ann -p item=three-dry-wells
+    """
+    from graphrec import pasting
+
+    if style:
+        show_text(pasting.browser_style(), output["output"])
+    elif name is None:
+        show(pasting.describe_queries(), **output)
+    else:
+        with opened() as graph:
+            show_text(graph.cypher(name, **parameters), output["output"])
+
+
+COMMANDS = (info, methods, query, cypher)

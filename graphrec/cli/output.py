@@ -63,6 +63,11 @@ def show(
         write(pieces, stream)
 
 
+def show_text(text: str, output: str | None = None) -> None:
+    with _destination(output) as stream:
+        stream.write(f"{text}\n")
+
+
 @contextmanager
 def _destination(output: str | None) -> Iterator[IO[str]]:
     if output is None or output == "-":

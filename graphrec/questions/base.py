@@ -77,26 +77,29 @@ class Questions(ABC):
         query = Query(query) if isinstance(query, str) else query
         return self.session.ask(query, build=self.record.build, **parameters)
 
-    def _list(self, query: Query, asker: Asker, n: int, **parameters: Any) -> Scored:
+    def parameters(self, asker: Asker, n: int = 1) -> dict[str, Any]:
+        """The query parameters that follow from the model and the asker."""
         scoring, scale = self.record.scoring, self.record.scale
-        if scoring.rank == "prediction":
-            parameters |= {"k": scoring.k, "damping": scoring.damping, "mean": self._base(asker)}
-            parameters |= {"low": float(scale.low), "high": float(scale.high)}
-        rows = self._ask(query, user=asker.id, n=n, reach=n + asker.seen, **parameters)
+        frequency = scoring.rank == "frequency"
+        each_counts_one = frequency or scale.implicit
+        return {
+            "user": asker.id,
+            "mean": self._base(asker),
+            "n": n,
+            "reach": n + asker.seen,
+            "gain": 0.0 if each_counts_one else 1.0,
+            "pivot": -1.0 if each_counts_one else scale.pivot,
+            "frequency": frequency,
+            "k": scoring.k,
+            "damping": scoring.damping,
+            "center": scoring.center,
+            "low": scale.low,
+            "high": scale.high,
+        }
+
+    def _list(self, query: Query, asker: Asker, n: int, **parameters: Any) -> Scored:
+        rows = self._ask(query, **(self.parameters(asker, n) | parameters))
         return [(item, score) for item, _title, score in rows]
-
-    def _votes(self) -> dict[str, Any]:
-        """How a rating and a weight count towards a score."""
-        frequency = self.record.scoring.rank == "frequency"
-        if frequency or self.record.scale.implicit:
-            return {"gain": 0.0, "pivot": -1.0, "frequency": frequency}
-        return {"gain": 1.0, "pivot": self.record.scale.pivot, "frequency": False}
-
-    def _vote(self, weight: float, rating: float) -> float:
-        votes = self._votes()
-        return float(
-            (1.0 if votes["frequency"] else weight) * (votes["gain"] * rating - votes["pivot"])
-        )
 
     def _base(self, asker: Asker) -> float:
         return self.record.scale.mean if math.isnan(asker.mean) else asker.mean

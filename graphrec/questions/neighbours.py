@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -35,27 +36,20 @@ class NeighbourQuestions(Questions):
         return Query(f"{self.side}_{name}", edge_type=self.record.scoring.edge_type)
 
     def _best(self, asker: Asker, n: int, shown: int) -> Scored:
-        if self.record.scoring.rank == "prediction":
-            return self._list(
-                self._query("recommend_by_prediction"), asker, n, center=self.record.scoring.center
-            )
-        return self._list(self._query("recommend"), asker, n, **self._votes())
+        by_prediction = self.record.scoring.rank == "prediction"
+        name = "recommend_by_prediction" if by_prediction else "recommend"
+        return self._list(self._query(name), asker, n)
 
     def _sums(self, asker: Asker, item: str) -> Sums:
-        scoring = self.record.scoring
-        rows = self._ask(
-            self._query("predict"),
-            user=asker.id,
-            item=item,
-            k=scoring.k,
-            center=scoring.center,
-            mean=self._base(asker),
-        )
+        rows = self._ask(self._query("predict"), item=item, **self.parameters(asker))
         return Sums(*rows[0][1:]) if rows else Sums()
 
     def _score_terms(self, asker: Asker, item: str) -> list[Term]:
+        gain, pivot, frequency = itemgetter("gain", "pivot", "frequency")(self.parameters(asker))
         return [
-            term._replace(contribution=self._vote(term.weight, term.rating))
+            term._replace(
+                contribution=1.0 if frequency else term.weight * (gain * term.rating - pivot)
+            )
             for term, _ in self._speakers(asker, item)
         ]
 

@@ -6,6 +6,7 @@ The database searches one length at a time, and is asked for the next only if th
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
@@ -54,6 +55,10 @@ class PathQuestions(UserQuestions):
                 return
             yield layers[depth]
 
+    def parameters(self, asker: Asker, n: int = 1) -> dict[str, Any]:
+        first = next(self._layers(asker), Layer(frozenset(), 0.0))
+        return super().parameters(asker, n) | {"share": first.share}
+
     def _best(self, asker: Asker, n: int, shown: int) -> Scored:
         scoring = self.record.scoring
         if scoring.rank == "frequency":
@@ -65,11 +70,11 @@ class PathQuestions(UserQuestions):
         for hops, layer in enumerate(self._layers(asker), 1):
             users += len(layer.users)
             enough = by_evidence and users >= scoring.enough_users
-            parameters = {"share": layer.share, "pivot": self.record.scale.pivot}
             # Going further needs every item met so far. If this may be the last, the best will do.
             for count in (n + len(scores), EVERY) if enough and n < EVERY else (EVERY,):
                 found = (
-                    dict(self._list(Query(name, hops=hops), asker, count, **parameters)) | scores
+                    dict(self._list(Query(name, hops=hops), asker, count, share=layer.share))
+                    | scores
                 )
                 if enough and sum(on_grid(score) > 0 for score in found.values()) >= shown:
                     return _ranked(found)[:n]
@@ -94,14 +99,7 @@ class PathQuestions(UserQuestions):
         if self.record.scoring.rank == "frequency":
             direct = self._path_terms(asker, hops, raters, 0.0, 0.0) if hops == 1 else []
             return [term._replace(contribution=1.0) for term in direct]
-        share = next(
-            (
-                layer.share
-                for at, layer in zip(range(1, hops + 1), self._layers(asker), strict=False)
-                if at == hops
-            ),
-            0.0,
-        )
+        share = list(islice(self._layers(asker), hops))[-1].share if raters else 0.0
         return self._path_terms(asker, hops, raters, share, self.record.scale.pivot)
 
     def _deviation_terms(self, asker: Asker, item: str) -> list[Term]:

@@ -19,7 +19,15 @@ from graphrec.store.protocol import NodeChanges, Row, Session
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import MARKERS, VARIABLES, for_neo4j
 
-_KEYS = {"User": "id", "Item": "id", "Model": "name"}
+_MODEL_INDEXES = {"graphrec_model": f"FOR (n:{MARKERS['Model']}) REQUIRE n.name IS UNIQUE"}
+_INDEXES = _MODEL_INDEXES | {
+    "graphrec_user": f"FOR (n:{MARKERS['User']}) REQUIRE n.id IS UNIQUE",
+    "graphrec_item": f"FOR (n:{MARKERS['Item']}) REQUIRE n.id IS UNIQUE",
+    "graphrec_popularity": f"FOR (n:{MARKERS['Item']}) ON (n.count)",
+    # For people's own queries, which say :User and :Item and not the markers.
+    "graphrec_user_id": "FOR (n:User) ON (n.id)",
+    "graphrec_item_id": "FOR (n:Item) ON (n.id)",
+}
 _IN_BATCHES = f"IN TRANSACTIONS OF {BATCH} ROWS"
 
 
@@ -92,24 +100,14 @@ class Neo4jSession(Session):
         )
 
     def add(self, header: Header, nodes: Sequence[NodeChanges], update: Update | None) -> None:
-        for label in ("Model",) if header.attachment else _KEYS:
-            self._index(label)
+        for name, definition in (_MODEL_INDEXES if header.attachment else _INDEXES).items():
+            self.rows(f"CREATE {_kind(definition)} {name} IF NOT EXISTS {definition}", {})
         self.rows("MERGE (g:Graphrec) SET g += $header", {"header": header.to_properties()})
         self.header = header
         for changes in nodes:
             self._put_nodes(changes)
         if update:
             self._put_ratings(update)
-
-    def _index(self, label: str) -> None:
-        name, key = f"graphrec_{label.lower()}", _KEYS[label]
-        self.rows(
-            f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{MARKERS[label]}) REQUIRE n.{key} IS UNIQUE",
-            {},
-        )
-        if label != "Model":
-            # For people's own queries, which say :User and not the marker.
-            self.rows(f"CREATE INDEX {name}_id IF NOT EXISTS FOR (n:{label}) ON (n.id)", {})
 
     def _put_nodes(self, changes: NodeChanges) -> None:
         properties = changes.properties.astype(object).where(changes.properties.notna(), None)
@@ -220,11 +218,14 @@ class Neo4jSession(Session):
                 self._delete(f"(e:{MARKERS[label]} WHERE NOT EXISTS {{ (e)--() }})", {})
                 # Somebody else's relationships hold these, so they are theirs from now on.
                 self.rows(f"MATCH (n:{MARKERS[label]}) REMOVE n:{MARKERS[label]}", {})
-        for label in _KEYS:
-            self.rows(f"DROP CONSTRAINT graphrec_{label.lower()} IF EXISTS", {})
-            self.rows(f"DROP INDEX graphrec_{label.lower()}_id IF EXISTS", {})
+        for name, definition in _INDEXES.items():
+            self.rows(f"DROP {_kind(definition)} {name} IF EXISTS", {})
         self.rows("MATCH (g:Graphrec) DELETE g", {})
         self.header = None
+
+
+def _kind(definition: str) -> str:
+    return "CONSTRAINT" if "REQUIRE" in definition else "INDEX"
 
 
 def _debris(record: ModelRecord) -> str:

@@ -1,0 +1,50 @@
+"""What the benchmarks share: where the data is, timing, and printing Markdown tables."""
+
+import os
+import platform
+import time
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(os.environ.get("GRAPHREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def side_by_side(*jobs, rounds=7, warm_up=True):
+    """Each job's median time. The jobs take turns, so that a noisy spell hits them alike."""
+    for job in jobs if warm_up else ():
+        job()
+    return np.median([[seconds(job) for job in jobs] for _ in range(rounds)], axis=0).tolist()
+
+
+def spell_time(elapsed):
+    return f"{elapsed:.2f} s" if elapsed >= 1 else f"{elapsed * 1000:.3g} ms"
+
+
+def heading(*columns):
+    print()
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def versus(job, peer, theirs, ours, target=None):
+    """A row under `heading(*VERSUS)`."""
+    verdict = "" if target is None else f"{target}x{'' if theirs / ours >= target else ', missed'}"
+    row(job, peer, spell_time(theirs), spell_time(ours), f"{theirs / ours:.1f}x", verdict)
+
+
+VERSUS = ("Job", "Against", "Theirs", "graphrec", "Ratio", "Target")
+
+
+def machine():
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -1,0 +1,9 @@
+// Whom a user horts: those who rated enough of the same items
+// Only the `keep` largest overlaps are stored. textbook_horting finds them all.
+:param user => "Bob";
+:param model => "predictability";
+:param n => 25;
+
+MATCH route = (you:User {id: $user})-[e:HORTS {model: $model}]->(other)
+RETURN route, other.id AS horted, e.overlap AS overlap, e.s AS s, e.t AS t, e.error AS error
+ORDER BY overlap DESC, horted LIMIT $n;

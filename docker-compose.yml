@@ -1,0 +1,31 @@
+# Neo4j Community for graphrec. Set a password of at least 8 characters, then start it:
+#
+#   export NEO4J_PASSWORD=...
+#   docker compose up -d --wait
+#
+# The volume keeps the password of its first start. `docker compose down -v` erases both.
+services:
+  neo4j:
+    image: neo4j:5.26.30-community
+    ports:
+      - "127.0.0.1:7474:7474" # Browser
+      - "127.0.0.1:7687:7687" # Bolt
+    # The image reads every NEO4J_* variable as a setting, so the client's must stay out.
+    environment:
+      NEO4J_AUTH: "neo4j/${NEO4J_PASSWORD:?set NEO4J_PASSWORD to a password of at least 8 characters}"
+      NEO4J_server_memory_heap_max__size: 1g
+      NEO4J_server_memory_pagecache_size: 1g
+      NEO4J_dbms_usage__report_enabled: "false"
+      NEO4J_client_allow__telemetry: "false"
+    volumes:
+      - neo4j-data:/data
+    healthcheck:
+      test: ["CMD", "wget", "--quiet", "--output-document=/dev/null", "http://127.0.0.1:7474"]
+      interval: 5s
+      timeout: 3s
+      retries: 12
+      start_period: 30s
+    restart: unless-stopped
+
+volumes:
+  neo4j-data:
