@@ -48,3 +48,12 @@ VERSUS = ("Job", "Against", "Theirs", "graphrec", "Ratio", "Target")
 
 def machine():
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+
+
+def latencies(job, arguments):
+    """The median and 99th percentile over all arguments but the last, and the last one's time."""
+    for argument in arguments[:20]:
+        job(argument)
+    *usual, _ = (seconds(lambda argument=argument: job(argument)) for argument in arguments)
+    (last,) = side_by_side(lambda: job(arguments[-1]), rounds=3, warm_up=False)
+    return [spell_time(elapsed) for elapsed in (*np.percentile(usual, [50, 99]), last)]

@@ -167,7 +167,7 @@ class Graph:
                 frame["because"] = [summary(questions.explain(*pair, False)) for pair in pairs]
             return frame
 
-        return self._answer(Questions, model, answer)  # type: ignore[type-abstract]
+        return self._answer(Questions, model, answer)
 
     def _recommend_for_basket(
         self, basket: list[str], n: int, model: str | None, explain: bool
@@ -214,7 +214,7 @@ class Graph:
             raise UsageError("Predict takes a user and an item, or else pairs.")
         return self._answer(
             Questions, model, lambda q: q.predict(q.asker(as_id(user)), as_id(item))
-        )  # type: ignore[type-abstract]
+        )
 
     def explain(
         self,
@@ -238,7 +238,7 @@ class Graph:
                 user, item, questions.explain(questions.asker(user), item, of == "prediction")
             )
 
-        return self._answer(Questions, model, answer)  # type: ignore[type-abstract]
+        return self._answer(Questions, model, answer)
 
     def path(self, user: Id, other: Id, *, model: str | None = None) -> pd.DataFrame:
         """The shortest paths by which the ratings of `other` reach `user`."""
@@ -263,7 +263,7 @@ class Graph:
         """A stored model in memory, with today's ratings."""
         from graphrec.building import stored_model
 
-        return self._answer(Questions, name, lambda q: stored_model(q.session, q.record))  # type: ignore[type-abstract]
+        return self._answer(Questions, name, lambda q: stored_model(q.session, q.record))
 
     def ratings(self) -> Ratings | None:
         """The stored ratings in memory, or None before any are loaded."""

@@ -9,6 +9,8 @@ import time
 from pathlib import Path
 
 import neo4j
+import trustme
+from cryptography.hazmat.primitives import serialization
 
 VERSION = os.environ.get("GRAPHREC_TEST_NEO4J_VERSION", "5.26.30")
 BROWSER = ("org.neo4j.client", "neo4j-browser", "5.24.0")
@@ -71,6 +73,7 @@ class Server:
             "dbms.usage_report.enabled": "false",
             "client.allow_telemetry": "false",
         }
+        self.certificate = self._offer_tls()
         if not version.startswith("5."):
             self.settings |= {
                 "db.query.default_language": "CYPHER_25",
@@ -84,6 +87,28 @@ class Server:
             (self.home / "plugins").mkdir(parents=True)
             for jar in self.jars.glob(f"*-{GDS_VERSION}.jar"):
                 (self.home / "plugins" / jar.name).symlink_to(jar)
+
+    def _offer_tls(self):
+        """Let clients choose TLS, and return the file that they must trust."""
+        folder, authority = self.home / "certificates", trustme.CA()
+        folder.mkdir(parents=True)
+        issued = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+        key = serialization.load_pem_private_key(issued.private_key_pem.bytes(), None)
+        pkcs8 = (
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.PKCS8,
+            serialization.NoEncryption(),
+        )
+        (folder / "private.key").write_bytes(key.private_bytes(*pkcs8))
+        issued.cert_chain_pems[0].write_to_path(folder / "public.crt")
+        authority.cert_pem.write_to_path(folder / "authority.pem")
+        self.settings |= {
+            "server.bolt.tls_level": "OPTIONAL",
+            "dbms.ssl.policy.bolt.enabled": "true",
+            "dbms.ssl.policy.bolt.base_directory": folder,
+            "dbms.ssl.policy.bolt.client_auth": "NONE",
+        }
+        return folder / "authority.pem"
 
     def start(self):
         conf = self.home / "conf"

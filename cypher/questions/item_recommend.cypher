@@ -14,5 +14,6 @@ MATCH (you:User {id: $user})-[r:RATED]->(j)-[e:SIMILAR_ITEM {model: $model}]->(i
 WITH i, sum(CASE WHEN $frequency THEN 1.0 ELSE e.weight END * ($gain * r.rating - $pivot)) AS score
 ORDER BY floor(coalesce(score, 0.0) * 1e9 + 0.5) DESC, i.id LIMIT $reach
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
+// neo4j: WITH i, score LIMIT $n
 RETURN i.id AS item, i.title AS title, coalesce(score, 0.0) AS evidence
 ORDER BY floor(evidence * 1e9 + 0.5) DESC, item LIMIT $n;

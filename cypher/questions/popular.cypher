@@ -9,5 +9,6 @@ WHERE i.count > 0
 WITH i, i.count AS ratings
 ORDER BY ratings DESC, i.id LIMIT $reach
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
+// neo4j: WITH i, ratings LIMIT $n
 RETURN i.id AS item, ratings
 ORDER BY ratings DESC, item LIMIT $n;

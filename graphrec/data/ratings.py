@@ -205,7 +205,11 @@ def _pair_numbers(users: Indices, items: Indices) -> Integers:
 
 
 def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
-    return ids.append(pd.Index(more, dtype="str")).unique().sort_values()
+    return (
+        ids.append(pd.Index(more if isinstance(more, pd.Index) else list(more), dtype="str"))
+        .unique()
+        .sort_values()
+    )
 
 
 def _without_nan(rows: Sparse) -> Sparse:

@@ -29,7 +29,7 @@ def _as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     # 4,5 can only be a decimal. 1,234 may be that or thousands, so it stays unread.
     text = text.str.replace(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
     numbers = pd.to_numeric(text, errors="coerce").astype("float64")
-    return numbers, ~np.isfinite(numbers) & ~text.isin(_MISSING)
+    return numbers, ~text.isin(_MISSING) & ~np.isfinite(numbers)
 
 
 def numbers_in(table: Table, column: int, role: str) -> Floats:

@@ -45,7 +45,7 @@ def evidence_lists(
         count = 0
         for entry in range(near.starts[user], near.starts[user + 1]):
             count = add_row(
-                tally, count, far, np.int64(near.indices[entry]), near.values[entry], 0.0
+                tally, count, far, int(np.int64(near.indices[entry])), near.values[entry], 0.0
             )
         take_best(tally, count, lists, row)
         set_row_state(tally, seen, user, UNMET)

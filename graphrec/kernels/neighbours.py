@@ -99,7 +99,7 @@ def _accept(job: _Job, owners: Indices, offers: Entries, finish: bool) -> None:
     """Append the offers. Cut a list to `keep` when it is full, and all of them to `finish`."""
     lists, scratch = job.lists, np.empty((2, len(job.nodes) + 1))
     for i in range(len(owners)):
-        owner = np.int64(owners[i])
+        owner = int(np.int64(owners[i]))
         first, size = lists.starts[owner], lists.sizes[owner]
         if first + size == lists.starts[owner + 1]:
             floor = keep_strongest(lists.entries, first, size, job.keep, lists, owner, scratch)

@@ -105,4 +105,4 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
                 running[slot + next_lane],
             )
             running[slot + lane] = running[slot + next_lane] = 0.0
-    return np.int64(met)
+    return int(np.int64(met))

@@ -135,7 +135,7 @@ def path_deviations(
     first = last = searched = 0
     for pair in range(len(users)):
         if pair == 0 or users[pair] != users[pair - 1]:
-            _restart(search, last, np.int64(users[pair]))
+            _restart(search, last, int(np.int64(users[pair])))
             first, last, searched = 0, 1, 0
         count = depth = 0
         while count == 0 and depth < graph.max_depth:

@@ -30,6 +30,11 @@ class Shortlists(NamedTuple):
     sizes: Integers
     entries: Entries
 
+    def packed_entries(self) -> Entries:
+        """The entries in use, owner by owner. Spoils the lists."""
+        candidates, weights, overlaps = self.entries
+        return Entries(self.packed(candidates), self.packed(weights), self.packed(overlaps))
+
     def packed(self, slots: Array) -> Array:
         """The used part of an array that is laid out like the entries. Spoils `slots`."""
         return pack(self.starts, self.sizes, slots)
@@ -68,7 +73,7 @@ def pack(starts: Integers, sizes: Integers, slots: Array) -> Array:
             for i in range(sizes[owner]):
                 slots[np.uint64(used + i)] = slots[np.uint64(starts[owner] + i)]
         used += sizes[owner]
-    return slots[:used]
+    return slots[:used]  # type: ignore[return-value]
 
 
 @helper

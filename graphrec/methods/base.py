@@ -9,8 +9,11 @@ import numpy as np
 
 from graphrec.data.edges import Edges, EdgeType
 from graphrec.data.ratings import Ratings
+from graphrec.data.reading import read_ratings
+from graphrec.data.table import Source
 from graphrec.errors import DataError, UsageError
 from graphrec.kernels.arrays import Integers
+from graphrec.methods.model import Model
 from graphrec.methods.parameters import (
     COUNT_OR_ALL,
     NOT_NEGATIVE,
@@ -22,10 +25,6 @@ from graphrec.methods.parameters import (
     settled,
     whole,
 )
-
-from graphrec.data.reading import read_ratings
-from graphrec.data.table import Source
-from graphrec.methods.model import Model
 from graphrec.scoring.settings import Rank, Rule, Scoring, spec_of
 
 

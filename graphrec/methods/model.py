@@ -41,7 +41,7 @@ class Model:
         scale: Scale,
         ratings: Ratings,
         edge_sets: Sequence[Edges],
-        popular: Sequence[str] | None = None,
+        popular: list[str] | None = None,
     ) -> None:
         self.method, self.scoring, self.scale = method, scoring, scale
         self.ratings, self.edge_sets = ratings, tuple(edge_sets)
@@ -174,7 +174,7 @@ class Model:
         )
         for row in np.flatnonzero(
             (lists.sizes < n) | (_on_grid(lists.scores[:, -1]) <= _on_grid(neutral))
-        ):
+        ).tolist():
             picks = self._completed(lister, users[row], _scored(lists, row), n, neutral[row])
             lists.sizes[row] = len(picks)
             for place, pick in enumerate(picks):

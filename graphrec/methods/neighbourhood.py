@@ -127,7 +127,7 @@ class Neighbourhood(Method):
         owners = np.repeat(np.arange(size) if nodes is None else nodes, lists.sizes).astype(
             np.uint32
         )
-        others, weights, overlaps = (lists.packed(column) for column in lists.entries)
+        others, weights, overlaps = lists.packed_entries()
         sources, targets = (owners, others) if owner_speaks else (others, owners)
         return sources, targets, {"weight": weights, "overlap": overlaps}
 

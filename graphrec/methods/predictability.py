@@ -113,7 +113,7 @@ def _rating_step(ratings: Ratings) -> float:
 
 def _unpack(found: Transformed, users: Integers) -> tuple[Indices, Indices, dict[str, Any]]:
     lists = found.lists
-    others, weights, overlaps = (lists.packed(column) for column in lists.entries)
+    others, weights, overlaps = lists.packed_entries()
     s, t, error = (lists.packed(column) for column in found[1:])
     properties = {"weight": weights, "overlap": overlaps, "s": s, "t": t, "error": error}
     return np.repeat(users, lists.sizes).astype(np.uint32), others, properties

@@ -39,7 +39,7 @@ class Sums(NamedTuple):
 def titles(session: Session, items: Sequence[str]) -> dict[str, str | None]:
     """The title of each of the items that exist."""
     rows = session.ask(Query("titles"), items=list(set(items))) if len(items) else []
-    return {item: title for item, title in rows}
+    return {row[0]: row[1] for row in rows}
 
 
 def popular(session: Session, n: int, asker: Asker | None = None) -> list[str]:

@@ -88,8 +88,8 @@ def damped_mean(
 
 
 def prediction_frame(
-    users: Sequence[str] | pd.Index,
-    items: Sequence[str] | pd.Index,
+    users: list[str] | pd.Index,
+    items: list[str] | pd.Index,
     sums: tuple[Floats, Floats, Integers],
     means: tuple[Floats, Floats],
     scoring: Scoring,

@@ -6,7 +6,7 @@ that runs as it stands. These marks adapt it:
 - `{model: $model}` and `e.model = $model` are narrowed to the model's current build.
 - The lines between `// hop` and `// end hop` are repeated for longer paths.
 - `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
-- `// neo4j: TEXT` is a planner hint that only Neo4j gets.
+- `// neo4j: TEXT` changes no result but speeds Neo4j up, and only Neo4j gets it.
 - `NAME.embedded.cypher` replaces `NAME.cypher` where the embedded dialect forces a second text.
 """
 

@@ -19,7 +19,8 @@ from graphrec import progress
 from graphrec.kernels.arrays import Indices, Integers
 
 THREADS = 2
-BATCH = 25_000  # Two such transactions fit a 512 MB heap.
+BATCH = 5_000  # Faster than larger ones, and two such transactions fit the smallest heap.
+_TILE = 1_000  # Batches keep to this many targets, as each node touched costs a lookup and a lock.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def write_relationships(
     stop = Event()
 
     def write(rows: Integers) -> None:
+        rows = rows[np.argsort(target.nodes[rows] // _TILE, kind="stable")]
         with new_session() as session:
             for batch in np.split(rows, range(BATCH, len(rows), BATCH)):
                 if stop.is_set() or not len(batch):
@@ -91,7 +93,7 @@ def _rounds(sources: Indices, targets: Indices) -> Iterator[list[Integers]]:
     Nodes fall into groups, and the groups pair off as in a round-robin tournament. A group's
     inner rows go with its first match.
     """
-    if len(sources) <= BATCH // 10:
+    if len(sources) <= BATCH:
         yield [np.arange(len(sources))]
         return
     groups = 2 * THREADS

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import neo4j
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from graphrec import progress
 from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, Label, ids_of
@@ -112,22 +113,20 @@ class Neo4jSession(Session):
     def _put_nodes(self, changes: NodeChanges) -> None:
         properties = changes.properties.astype(object).where(changes.properties.notna(), None)
         rows = list(properties.to_dict("index").items())
-        for first in range(0, len(rows), BATCH // 5):
+        for first in range(0, len(rows), BATCH):
             self.rows(
                 f"UNWIND $rows AS row MERGE (n:{MARKERS[changes.label]} {{id: row[0]}}) "
                 f"SET n:{changes.label}, n += row[1]",
-                {"rows": rows[first : first + BATCH // 5]},
+                {"rows": rows[first : first + BATCH]},
             )
 
     def _put_ratings(self, update: Update) -> None:
         assert self._new_writer
         ratings = update.ratings
         users, items, values = row_numbers(ratings.seen.starts), *ratings.seen[1:]
-        columns = {
-            "rating": np.where(np.isnan(values), None, values) if np.isnan(values).any() else values
-        }  # type: ignore[call-overload]
+        columns = {"rating": _with_nulls(values, np.isnan(values))}
         if ratings.times is not None:
-            columns["timestamp"] = np.where(ratings.times == NO_TIME, None, ratings.times)  # type: ignore[call-overload]
+            columns["timestamp"] = _with_nulls(ratings.times, ratings.times == NO_TIME)
         properties = ", ".join(f"{name}: ${name}[row]" for name in columns)
         for rows, action in (
             (update.added, f"CREATE (a)-[:RATED {{{properties}}}]->(b)"),
@@ -150,7 +149,7 @@ class Neo4jSession(Session):
             return End(nodes, ids, self.adapted(f"MATCH ({n}:{label} {{id: key}}) RETURN {n}"))
         # Their key may have no index, and we add none: find each node once, then go by element id.
         rows = self.rows(self.adapted(f"MATCH ({n}:{label}) RETURN {n}.id, elementId({n})"), {})
-        found = {id_: element for id_, element in rows}
+        found = {row[0]: row[1] for row in rows}
         keys = pd.Index([[found.get(id_), id_] for id_ in ids], tupleize_cols=False)
         lookup = f"MATCH ({n}) WHERE elementId({n}) = key[0] AND {n}.id = key[1] RETURN {n}"
         return End(nodes, keys, self.adapted(lookup))
@@ -186,7 +185,8 @@ class Neo4jSession(Session):
     def drop_model(self, record: ModelRecord) -> None:
         self._clear_debris()
         self.rows(
-            f"MATCH (g:Graphrec), (m:{MARKERS['Model']} {{name: $name}}) SET g.debris = $debris DETACH DELETE m",
+            f"MATCH (g:Graphrec), (m:{MARKERS['Model']} {{name: $name}}) "
+            "SET g.debris = $debris DETACH DELETE m",
             {"name": record.name, "debris": _debris(record)},
         )
         self._clear_debris()
@@ -222,6 +222,10 @@ class Neo4jSession(Session):
             self.rows(f"DROP {_kind(definition)} {name} IF EXISTS", {})
         self.rows("MATCH (g:Graphrec) DELETE g", {})
         self.header = None
+
+
+def _with_nulls(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    return np.where(missing, np.array(None), values) if missing.any() else values
 
 
 def _kind(definition: str) -> str:

@@ -1,0 +1,131 @@
+"""Small graphs whose answers are known, on both stores."""
+
+import pandas as pd
+import pytest
+
+from graphrec import DataError, ModelError, UnknownIdError, UsageError, sample
+from graphrec.questions import neighbours
+from tests.tables import random_ratings, table
+
+CHAIN = "Ann: a=1, b=3, c=4; Bob: a=2, b=4, c=5, d=1, e=2, f=5; Cy: d=5, e=4, f=1, far=2"
+
+
+def test_the_far_transform_is_applied_first(graph):
+    graph.load(table(CHAIN))
+    graph.build("predictability:transform=signed,damping=0")
+    assert graph.predict("Ann", "far")["prediction"].item() == pytest.approx(3)
+    (text,) = graph.explain("Ann", "far")["explanation"]
+    assert text == "Cy rated it 2 -> Bob (6 - r) = 4 -> you (r - 1) = 3"
+    (path,) = graph.path("Ann", "Cy").to_dict("records")
+    assert (path["hops"], path["s"], path["t"]) == pytest.approx((2, -1, 5))
+    assert path["path"] == "Cy -> Bob (6 - r) -> Ann (r - 1)"
+    assert graph.path("Ann", "Ann").empty
+    arrows = graph.query(
+        "MATCH (a:User)-[e:PREDICTS]->(b:User {id: 'Bob'}) RETURN a.id AS a, e.s AS s ORDER BY a"
+    )
+    assert arrows.to_numpy().tolist() == [["Ann", 1], ["Cy", -1]]
+
+
+def test_paths_too_many_to_list_still_add_up(graph, monkeypatch):
+    sample.install(graph)
+    whole = graph.explain("Ann", "red-horizon")["contribution"].sum()
+    monkeypatch.setattr(neighbours, "MAX_PATHS", 1)
+    terms = graph.explain("Ann", "red-horizon")
+    assert "3 more paths" in terms["explanation"].tolist()
+    assert terms["contribution"].sum() == pytest.approx(whole)
+
+
+def test_ids_are_text_exactly_as_written(graph):
+    graph.load(pd.DataFrame({"user": [7, 8, 8, 8, 8], "item": ["x", "x", "007", "07", "7"]}))
+    graph.build()
+    assert graph.recommend(7).equals(graph.recommend("7"))
+    assert graph.recommend(7)["item"].tolist() == ["007", "07", "7"]
+    assert set(graph.recommend("07")["source"]) == {"popular"}
+
+
+def test_zero_is_a_rating_and_is_seen(graph):
+    graph.load(table("u1: a=0, b=0; u2: a=3, b=1, c=2"), scale=(0, 5))
+    assert graph.build("user-knn:similarity=cosine")["edges"].item() == 0
+    assert graph.recommend("u1")[["item", "source"]].to_numpy().tolist() == [["c", "popular"]]
+    assert graph.predict("u1", "c")[["prediction", "source"]].to_numpy().tolist() == [
+        [0, "user-mean"]
+    ]
+    assert graph.explain("u1", "c", of="prediction")["explanation"].str.contains("your mean").all()
+
+
+def test_unary_data_ranks_by_co_occurrence(graph):
+    graph.load(table("u1: a; u2: a, b, c; u3: a, b"))
+    graph.build()
+    assert graph.recommend("u1", 3)["item"].tolist() == ["b", "c"]
+    assert graph.recommend("u2").columns.tolist() == [
+        "user",
+        "rank",
+        "item",
+        "title",
+        "score",
+        "source",
+    ]
+    assert graph.recommend("u2", explain=True).empty
+    with pytest.raises(DataError, match="Use recommend"):
+        graph.predict("u1", "b")
+
+
+def test_a_threshold_that_leaves_a_user_nothing(graph):
+    graph.load(table("u1: a=1; u2: a=5, b=5; u3: b=4, c=5"), min_rating=4)
+    graph.build()
+    assert graph.recommend("u1")[["item", "source"]].to_numpy().tolist() == [
+        ["b", "popular"],
+        ["c", "popular"],
+    ]
+
+
+def test_evidence_against_ranks_below_no_evidence(graph):
+    graph.load(table("u1: hated=1; u2: hated=5, sequel=5; u3: other=5"))
+    graph.build("item-knn:similarity=full-cosine")
+    for lists in (graph.recommend("u1", 1), graph.recommend(n=1).head(1)):
+        assert lists["item"].tolist() == ["other"]
+    assert graph.recommend("u1")["score"].iloc[1] < 0
+
+
+def test_questions_that_cannot_be_answered_say_why(graph):
+    with pytest.raises(DataError, match="graphrec load"):
+        graph.recommend("u1")
+    graph.load(table(CHAIN))
+    with pytest.raises(ModelError, match="graphrec build"):
+        graph.recommend("Ann")
+    graph.build("user-knn")
+    for ask, error, message in [
+        (lambda: graph.recommend("Ann", model="user-kn"), ModelError, "Did you mean user-knn"),
+        (lambda: graph.similar(item="a"), ModelError, "build item-knn"),
+        (lambda: graph.recommend(basket="a", model="user-knn"), ModelError, "wrong kind"),
+        (lambda: graph.similar(user="ghost"), UnknownIdError, "no user 'ghost'"),
+        (lambda: graph.explain("Ann", "zz"), UnknownIdError, "no item 'zz'"),
+        (lambda: graph.path("Ann", "ghost"), UnknownIdError, "ghost"),
+        (lambda: graph.recommend("Ann", 0), UsageError, "from 1 up"),
+        (lambda: graph.recommend(n=-1), UsageError, "from 1 up"),
+        (lambda: graph.build("item-knn", "item-knn:keep=3"), UsageError, "--name"),
+    ]:
+        with pytest.raises(error, match=message):
+            ask()
+
+
+def test_the_newest_suitable_model_answers(graph):
+    graph.load(random_ratings(0, 12, 12, 0.6))
+    graph.build("user-knn", "item-knn")
+    assert graph.recommend("1").equals(graph.recommend("1", model="item-knn"))
+    assert graph.similar(user="1").equals(graph.similar(user="1", model="user-knn"))
+    graph.build("user-knn")
+    assert graph.models()["model"].tolist() == ["user-knn", "item-knn"]
+
+
+@pytest.mark.parametrize("method", ["item-knn", "user-knn", "predictability"])
+def test_ratings_loaded_after_a_build_count_at_once(graph, method):
+    frame = random_ratings(0, 14, 14, 0.6)
+    graph.load(frame.head(70), scale=(1, 5))
+    graph.build(method)
+    before = graph.recommend()
+    assert graph.load(frame).stale_models == (method,)
+    live = graph.recommend(sorted(frame["user"].unique()))
+    assert live.merge(frame).empty and not before.merge(frame).empty
+    pd.testing.assert_frame_equal(live, graph.recommend())
+    assert graph.models()["stale"].all()
