@@ -68,16 +68,26 @@ def _check_names(session: Session, names: Attachment) -> None:
     for what, listing, wanted in (
         ("label", "db.labels", (names.user_label, names.item_label)),
         ("relationship type", "db.relationshipTypes", (names.relationship,)),
-        (
-            "property",
-            "db.propertyKeys",
-            (names.user_key, names.item_key, names.rating, names.title, names.time),
-        ),
     ):
         known = [name for (name,) in session.rows(f"CALL {listing}()", {})]
         for name in wanted:
-            if name is not None and name not in known:
+            if name not in known:
                 raise DataError(f"The graph has no {what} '{name}'. {choices_hint(name, known)}")
+    for pattern, keys in (
+        (f"(x:{quote(names.user_label)})", (names.user_key,)),
+        (f"(x:{quote(names.item_label)})", (names.item_key, names.title)),
+        (f"()-[x:{quote(names.relationship)}]->()", (names.rating, names.time)),
+    ):
+        for key in filter(None, keys):
+            if not session.rows(
+                f"MATCH {pattern} WHERE x.{quote(key)} IS NOT NULL RETURN 1 LIMIT 1", {}
+            ):
+                some = (
+                    f"MATCH {pattern} WITH x LIMIT 1000 UNWIND keys(x) AS key RETURN DISTINCT key"
+                )
+                known = [name for (name,) in session.rows(some, {})]
+                hint = choices_hint(key, known) if known else "Leave it out."
+                raise DataError(f"{pattern} has no property '{key}'. {hint}")
 
 
 def _check_keys(session: Session, names: Attachment, label: Label) -> None:

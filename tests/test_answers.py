@@ -21,7 +21,7 @@ def test_the_far_transform_is_applied_first(graph):
     assert path["path"] == "Cy -> Bob (6 - r) -> Ann (r - 1)"
     assert graph.path("Ann", "Ann").empty
     arrows = graph.query(
-        "MATCH (a:User)-[e:PREDICTS]->(b:User {id: 'Bob'}) RETURN a.id AS a, e.s AS s ORDER BY a"
+        "MATCH (a:User)-[e:PREDICTS]->(b:User {id: 'Bob'}) RETURN a.id AS who, e.s AS s ORDER BY who"
     )
     assert arrows.to_numpy().tolist() == [["Ann", 1], ["Cy", -1]]
 

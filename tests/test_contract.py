@@ -65,6 +65,7 @@ CASES = [
     ],
     ("sparse", f"predictability:transform=signed,min_overlap=2,max_depth=6,{LITERAL}"),
     ("sparse", "predictability:transform=signed,keep=4,k=2,rank=prediction"),
+    ("sparse", "predictability:keep=4,k=2,rank=prediction,damping=2"),
     ("sparse", "predictability:keep=4,rank=frequency"),
     ("sparse", "predictability:keep=3,enough_users=5"),
     ("dense", "predictability:transform=linear,ridge=0,hort_count=3,beta=0.5,max_depth=1"),

@@ -250,6 +250,9 @@ class Predictability(Twin):
         length = min((len(paths[0]) for paths in routes.values()), default=0)
         return {other: paths for other, paths in routes.items() if len(paths[0]) == length}
 
+    def strength(self, path):
+        return math.prod(self.edges[far, near]["weight"] for near, far in pairwise(path))
+
     def value(self, path, item):
         value = self.ratings[path[-1]][item]
         for far, near in pairwise(reversed(path)):
@@ -259,17 +262,16 @@ class Predictability(Twin):
     def deviations(self, user, item):
         nearest = self.nearest(user, item)
         strengths = {
-            other: round(
-                sum(
-                    math.prod(self.edges[b, a]["weight"] for a, b in pairwise(path))
-                    for path in paths
-                ),
-                9,
-            )
-            for other, paths in nearest.items()
+            other: round(sum(map(self.strength, paths)), 9) for other, paths in nearest.items()
         }
         paths = [path for other in strongest(strengths, self.p["k"]) for path in nearest[other]]
-        return [(1, self.value(path, item) - self.user_mean(user)) for path in paths]
+        return [
+            (
+                self.strength(path) if self.p["weighted"] else 1,
+                self.value(path, item) - self.user_mean(user),
+            )
+            for path in paths
+        ]
 
     def votes(self, user, item):
         paths = [path for paths in self.nearest(user, item).values() for path in paths]

@@ -2,22 +2,27 @@
 // Each hop carries, for every user reached, the number of paths and the sums of their composed s
 // and t. Repeat the marked lines to go further. A user who is also nearer rated only items that
 // a shorter search has scored, so for all other items these paths are the shortest.
-// The prediction is mean + sum(carried - paths * mean) / (sum(paths) + damping).
+// With $weighted a path counts as its strength, the product of its weights, and not as 1.
+// The prediction is mean + sum(carried - weight * mean) / (sum(weight) + damping).
 :param user => "Ann";
 :param item => "red-horizon";
 :param model => "predictability";
+:param weighted => false;
 :param k => 40;
 
 MATCH (near:User {id: $user})
 WITH near, 1.0 AS paths, 1.0 AS s, 0.0 AS t, 1.0 AS strength
 // hop
 MATCH (near)<-[e:PREDICTS {model: $model}]-(far)
-WITH far AS near, sum(paths) AS paths, sum(s * e.s) AS s, sum(s * e.t + t) AS t,
-     sum(strength * e.weight) AS strength
+WITH far AS near, sum(paths) AS paths, sum(strength * e.weight) AS strength,
+     sum(CASE WHEN $weighted THEN e.weight ELSE 1.0 END * s * e.s) AS s,
+     sum(CASE WHEN $weighted THEN e.weight ELSE 1.0 END * (s * e.t + t)) AS t
 // end hop
 MATCH (near)-[r:RATED]->(i:Item {id: $item})
 // neo4j: USING JOIN ON near
 // one r per near, paths, s, t, strength
 WHERE r.rating IS NOT NULL AND near.id <> $user
-RETURN near.id AS rater, r.rating AS rating, paths, s * r.rating + t AS carried, strength
+RETURN near.id AS rater, r.rating AS rating, paths,
+       CASE WHEN $weighted THEN strength ELSE paths END AS weight,
+       s * r.rating + t AS carried, strength
 ORDER BY floor(strength * 1e9 + 0.5) DESC, rater LIMIT $k;

@@ -1,7 +1,7 @@
 // Everyone a user horts, with the signed transform, from the ratings alone
 // For s = 1 and s = -1, t makes the means agree. The lesser error wins, and s = 1 a tie.
 :param user => "Bob";
-:param hort_fraction => 0.2;
+:param hort_fraction => 0.1;
 :param hort_count => 20;
 :param beta => 0.5;
 

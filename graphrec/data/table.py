@@ -41,7 +41,7 @@ class Table:
     def refuse(self, bad: pd.Series, column: int, problem: str) -> None:
         """Raise for the first of the `bad` rows, if any. `{}` in `problem` is its value."""
         if bad.any():
-            row = int(bad.index[bad.argmax()])
+            row = int(bad.index[int(bad.argmax())])
             value = repr(str(self.cells[column].loc[row])[:60])
             others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
             raise DataError(

@@ -2,7 +2,8 @@
 
 A breadth-first search carries, for each user reached, the number of shortest paths to them and
 the sums of the paths' composed s and t. A rating r of theirs then arrives, summed over those
-paths, as `s * r + t`.
+paths, as `s * r + t`. A path's strength is the product of its edges' weights; in a weighted
+search it scales the path's s and t.
 """
 
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Predictors(NamedTuple):
     s: Floats
     t: Floats
     max_depth: int
+    weighted: bool  # Predictions only: in a list every path of one length counts the same.
 
 
 class _Search(NamedTuple):
@@ -59,7 +61,7 @@ def _restart(search: _Search, count: int, user: int) -> None:
 
 
 @helper
-def _next_layer(graph: Predictors, search: _Search, first: int, last: int) -> int:
+def _next_layer(graph: Predictors, search: _Search, first: int, last: int, weighted: bool) -> int:
     """Extend the paths that end in `reached[first:last]`; return where the new layer ends."""
     depths, reached, sums = search
     edges, count = graph.edges, last
@@ -73,8 +75,9 @@ def _next_layer(graph: Predictors, search: _Search, first: int, last: int) -> in
                 count += 1
             if depths[far] == depths[near] + 1:
                 sums[far, PATHS] += sums[near, PATHS]
-                sums[far, S] += sums[near, S] * graph.s[edge]
-                sums[far, T] += sums[near, S] * graph.t[edge] + sums[near, T]
+                weight = edges.values[edge] if weighted else 1.0
+                sums[far, S] += weight * sums[near, S] * graph.s[edge]
+                sums[far, T] += weight * (sums[near, S] * graph.t[edge] + sums[near, T])
                 sums[far, STRENGTH] += sums[near, STRENGTH] * edges.values[edge]
     return count
 
@@ -102,7 +105,7 @@ def path_lists(
         set_row_state(tally, seen, user, CLOSED)
         first, last, count, liked = 0, 1, 0, 0
         for depth in range(graph.max_depth):
-            first, last = last, _next_layer(graph, search, first, last)
+            first, last = last, _next_layer(graph, search, first, last, False)
             paths = 0.0
             for other in search.reached[first:last]:
                 paths += search.sums[other, PATHS]
@@ -141,7 +144,11 @@ def path_deviations(
         while count == 0 and depth < graph.max_depth:
             depth += 1
             if depth > searched:
-                first, last, searched = last, _next_layer(graph, search, first, last), depth
+                first, last, searched = (
+                    last,
+                    _next_layer(graph, search, first, last, graph.weighted),
+                    depth,
+                )
             for entry in range(raters.starts[items[pair]], raters.starts[items[pair] + 1]):
                 nearest[count], ratings[count] = raters.indices[entry], raters.values[entry]
                 count += search.depths[raters.indices[entry]] == depth
@@ -151,7 +158,8 @@ def path_deviations(
         for i in range(count):
             if passes(keys[0, i], nearest[i], bar):
                 sums = search.sums[nearest[i]]
-                result.total[pair] += sums[S] * ratings[i] + sums[T] - sums[PATHS] * own_means[pair]
-                result.weight[pair] += sums[PATHS]
-        result.support[pair] = result.weight[pair]
+                weight = sums[STRENGTH if graph.weighted else PATHS]
+                result.total[pair] += sums[S] * ratings[i] + sums[T] - weight * own_means[pair]
+                result.weight[pair] += weight
+                result.support[pair] += sums[PATHS]
     return result

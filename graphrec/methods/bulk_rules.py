@@ -108,7 +108,7 @@ class PathRule(UserRule):
     def _graph(self) -> Predictors:
         speakers, order = self._speakers
         s, t = (self.edges.properties[name][order] for name in "st")
-        return Predictors(speakers, s, t, self.scoring.max_depth)
+        return Predictors(speakers, s, t, self.scoring.max_depth, self.scoring.weighted_paths)
 
     def subjects(self, users: Indices, items: Indices) -> Indices:
         return users

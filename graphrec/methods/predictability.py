@@ -13,6 +13,7 @@ from graphrec.kernels.transforms import TRANSFORMS, Fitting, Transformed, horts_
 from graphrec.methods.base import Method
 from graphrec.methods.parameters import (
     COUNT_OR_ALL,
+    FLAG,
     FRACTION,
     NOT_NEGATIVE,
     POSITIVE,
@@ -36,8 +37,9 @@ class Predictability(Method):
 
     You hort a user who rated min(hort_fraction x your ratings, hort_count) of your items. They
     predict you if a line carries their ratings to yours with a mean error under beta.
-    prediction = mean(you) + sum (value - mean(you)) / (paths + damping),
-    over all shortest paths from the item's nearest raters (Aggarwal et al., 1999).
+    prediction = mean(you) + sum w (value - mean(you)) / (sum w + damping),
+    over all shortest paths from the item's nearest raters (Aggarwal et al., 1999). w is the
+    product of a path's weights or, as in the paper, 1.
     """
 
     name: ClassVar[str] = "predictability"
@@ -46,7 +48,7 @@ class Predictability(Method):
 
     transform: str = parameter("shift", choice(*TRANSFORMS), "How s and t are fitted")
     hort_fraction: float = parameter(
-        0.2, FRACTION, "F: sharing this part of your items is enough to hort"
+        0.1, FRACTION, "F: sharing this part of your items is enough to hort"
     )
     hort_count: int = parameter(20, whole(1), "G: sharing this many items is enough to hort")
     beta: float | Auto = parameter(
@@ -57,6 +59,11 @@ class Predictability(Method):
         NOT_NEGATIVE.or_word("auto"),
         "With transform=linear: how hard s is pulled towards 1",
     )
+    weighted: bool | Auto = parameter(
+        "auto",
+        FLAG.or_word("auto"),
+        "In a prediction a path counts as the product of its weights, not as 1",
+    )
     max_depth: int = parameter(3, whole(1, MAX_DEPTH), "The longest path followed")
     enough_users: int | All = parameter(
         50, COUNT_OR_ALL, "A list that this many nearer users can fill looks no further"
@@ -64,16 +71,22 @@ class Predictability(Method):
 
     def scoring(self) -> Scoring:
         return replace(
-            super().scoring(), max_depth=self.max_depth, enough_users=limit(self.enough_users)
+            super().scoring(),
+            max_depth=self.max_depth,
+            weighted_paths=settled(self.weighted),
+            enough_users=limit(self.enough_users),
         )
 
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         star = (ratings.scale.high - ratings.scale.low) / 4 or 1.0
+        # A stated damping is in units of whole paths, as in the paper's plain mean.
+        weighted = self.damping == "auto" if self.weighted == "auto" else self.weighted
         return {
-            "keep": 100,
+            "keep": 150,
             "k": "all",
             "shrink": 25,
-            "damping": 4,
+            "weighted": weighted,
+            "damping": 0.3 if weighted else 4,
             "beta": star,
             "ridge": 100 * star**2,
         }

@@ -93,6 +93,7 @@ class Questions(ABC):
             "k": scoring.k,
             "damping": scoring.damping,
             "center": scoring.center,
+            "weighted": scoring.weighted_paths,
             "low": scale.low,
             "high": scale.high,
         }

@@ -30,7 +30,8 @@ class Rater(NamedTuple):
     id: str
     rating: float
     paths: float
-    carried: float  # The rating's value at the asker, summed over the paths.
+    weight: float  # What the paths count for together.
+    carried: float  # The rating's value at the asker, in a sum over the paths weighted likewise.
 
 
 @dataclass(frozen=True)
@@ -81,35 +82,40 @@ class PathQuestions(UserQuestions):
             scores = found
         return _ranked(scores)[:n]
 
-    def _nearest_raters(self, asker: Asker, item: str, k: int) -> tuple[int, list[Rater]]:
-        for hops in range(1, self.record.scoring.max_depth + 1):
-            if rows := self._ask(Query("path_predict", hops=hops), user=asker.id, item=item, k=k):
-                return hops, [Rater(*row[:4]) for row in rows]
+    def _nearest_raters(self, asker: Asker, item: str, predicting: bool) -> tuple[int, list[Rater]]:
+        """How far they are, and those who count in a prediction or else in a list's score."""
+        scoring = self.record.scoring
+        k, weighted = (scoring.k, scoring.weighted_paths) if predicting else (EVERY, False)
+        for hops in range(1, scoring.max_depth + 1):
+            query = Query("path_predict", hops=hops)
+            if rows := self._ask(query, user=asker.id, item=item, k=k, weighted=weighted):
+                return hops, [Rater(*row[:5]) for row in rows]
         return 0, []
 
     def _sums(self, asker: Asker, item: str) -> Sums:
-        _, raters = self._nearest_raters(asker, item, self.record.scoring.k)
-        paths = sum(rater.paths for rater in raters)
-        return Sums(
-            sum(rater.carried for rater in raters) - paths * self._base(asker), paths, round(paths)
-        )
+        _, raters = self._nearest_raters(asker, item, predicting=True)
+        weight = sum(rater.weight for rater in raters)
+        total = sum(rater.carried for rater in raters) - weight * self._base(asker)
+        return Sums(total, weight, round(sum(rater.paths for rater in raters)))
 
     def _score_terms(self, asker: Asker, item: str) -> list[Term]:
-        hops, raters = self._nearest_raters(asker, item, EVERY)
+        hops, raters = self._nearest_raters(asker, item, predicting=False)
+        terms = self._path_terms(asker, hops, raters, self.record.scale.pivot, weighted=False)
         if self.record.scoring.rank == "frequency":
-            direct = self._path_terms(asker, hops, raters, 0.0, 0.0) if hops == 1 else []
-            return [term._replace(contribution=1.0) for term in direct]
+            return [term._replace(contribution=1.0) for term in terms if hops == 1]
         share = list(islice(self._layers(asker), hops))[-1].share if raters else 0.0
-        return self._path_terms(asker, hops, raters, share, self.record.scale.pivot)
+        return [term._replace(contribution=share * term.contribution) for term in terms]
 
     def _deviation_terms(self, asker: Asker, item: str) -> list[Term]:
-        hops, raters = self._nearest_raters(asker, item, self.record.scoring.k)
-        return self._path_terms(asker, hops, raters, 1.0, self._base(asker))
+        hops, raters = self._nearest_raters(asker, item, predicting=True)
+        return self._path_terms(
+            asker, hops, raters, self._base(asker), self.record.scoring.weighted_paths
+        )
 
     def _path_terms(
-        self, asker: Asker, hops: int, raters: list[Rater], share: float, zero: float
+        self, asker: Asker, hops: int, raters: list[Rater], zero: float, weighted: bool
     ) -> list[Term]:
-        """share * (value - zero) for each shortest path, strongest first."""
+        """value - zero for each shortest path, strongest first."""
         ratings = {rater.id: rater.rating for rater in raters}
         terms = []
         for users, edges in self._routes(asker.id, list(ratings), longest=hops) if raters else ():
@@ -121,7 +127,7 @@ class PathQuestions(UserQuestions):
             weight = math.prod(edge["weight"] for edge in edges)
             terms.append(
                 Term(
-                    share * (value - zero),
+                    (weight if weighted else 1.0) * (value - zero),
                     " -> ".join(steps),
                     users[-1],
                     hops,
@@ -132,7 +138,7 @@ class PathQuestions(UserQuestions):
             )
         terms.sort(key=lambda term: (-term.weight, term.explanation))
         if unlisted := round(sum(rater.paths for rater in raters)) - len(terms):
-            whole = share * sum(rater.carried - rater.paths * zero for rater in raters)
+            whole = sum(rater.carried - rater.weight * zero for rater in raters)
             terms.append(
                 Term(whole - sum(term.contribution for term in terms), f"{unlisted:,} more paths")
             )

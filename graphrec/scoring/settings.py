@@ -33,4 +33,5 @@ class Scoring:
     center: bool = True  # User rule: a rating deviates from its rater's mean, not the asker's.
     kept_by_source: bool = False
     max_depth: int = 1
+    weighted_paths: bool = False
     enough_users: int = EVERY

@@ -24,6 +24,8 @@ class Neo4jStore:
             raise UsageError(
                 "Leave the user and password out of the address: set NEO4J_USERNAME and NEO4J_PASSWORD."
             )
+        if not uri.startswith(("neo4j", "bolt")):
+            raise UsageError(f"{uri} is not a Neo4j address such as neo4j://localhost:7687.")
         self.address = uri
         password = os.environ.get("NEO4J_PASSWORD")
         if auth is None and password:
@@ -86,9 +88,10 @@ class Neo4jStore:
         except exceptions.Neo4jError as error:
             raise StoreError(self._refused_statement(error)) from error
         except (exceptions.DriverError, OSError) as error:
+            tls = " and that its certificate is trusted" if "+s://" in self.address else ""
             raise StoreError(
-                f"Cannot reach Neo4j at {self.address}. Start it (docker compose up -d), "
-                "check the address, and run the command again."
+                f"Cannot reach Neo4j at {self.address}. Start it (docker compose up -d --wait), "
+                f"check the address{tls}, and run the command again."
             ) from error
 
     def _refused_login(self) -> str:
