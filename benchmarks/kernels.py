@@ -35,7 +35,7 @@ def cosine(name, frame, target=None, rounds=7):
     # Ties at the cut fall differently, so compare weights. One of their 101 is the item itself.
     theirs, ours = (
         their_cosine(matrix, 101).data,
-        COSINE.fit(ratings).edge_sets[0].properties["weight"],
+        COSINE.fit(ratings).edge_sets["SIMILAR_ITEM"].properties["weight"],
     )
     np.testing.assert_allclose(
         np.sort(theirs)[::-1][matrix.shape[0] :][: len(ours)], np.sort(ours)[::-1], atol=1e-4

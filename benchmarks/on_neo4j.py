@@ -24,7 +24,7 @@ from benchmarks.common import (
     versus,
 )
 from benchmarks.interfaces import api_latencies, asked_pairs
-from graphrec.questions import QUESTIONS
+from graphrec.questions import questions_for
 from graphrec.store import library
 from graphrec.store.library import Query
 from tests.neo4j_server import Server
@@ -127,7 +127,7 @@ def user_top_10(graph, session, users, keep):
 
     with graph._store.reading() as ours:
         record = next(record for record in ours.models() if record.name == "user-knn")
-        questions = QUESTIONS["user"](ours, record)
+        questions = questions_for(record)(ours, record)
         askers = {user: questions.asker(user) for user in users}
 
         def stored(user):
@@ -150,7 +150,7 @@ def walk(plan):
 def time_query(session, driver, name, pairs):
     examples = library.read(name, "neo4j").examples
     record = next(r for r in session.models() if r.name == examples.get("model", "item-knn"))
-    questions = QUESTIONS[record.scoring.rule](session, record)
+    questions = questions_for(record)(session, record)
     text = session.adapted(library.statement(Query(name), "neo4j"))
     asked = [
         examples

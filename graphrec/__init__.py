@@ -18,22 +18,30 @@ if TYPE_CHECKING:
     from graphrec.graph import Graph, connect
     from graphrec.methods import describe_methods, method
     from graphrec.methods.base import Method
+    from graphrec.methods.cluster_smoothing import ClusterSmoothing
+    from graphrec.methods.content import Content
     from graphrec.methods.item_knn import ItemKNN
+    from graphrec.methods.item_to_item import ItemToItem
     from graphrec.methods.model import Model
     from graphrec.methods.predictability import Predictability
+    from graphrec.methods.trust import Trust
     from graphrec.methods.user_knn import UserKNN
 
 __all__ = [
+    "ClusterSmoothing",
+    "Content",
     "DataError",
     "Graph",
     "GraphrecError",
     "ItemKNN",
+    "ItemToItem",
     "Method",
     "Model",
     "ModelError",
     "Predictability",
     "Ratings",
     "StoreError",
+    "Trust",
     "UnknownIdError",
     "UsageError",
     "UserKNN",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from graphrec.data.edges import Label
+from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import check_scale
 from graphrec.errors import DataError, UsageError, choices_hint
@@ -60,7 +60,7 @@ def attach(session: Session, names: Attachment, scale: tuple[float, float] | Non
             f"Nothing matches {names}. Check the direction, and that ratings are numbers."
         )
     ratings.check_within_scale()
-    session.add(header, (), None)
+    session.add(header, (), {})
     return AttachReport(names, ratings, _missing_indexes(session, names))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from graphrec import progress
-from graphrec.data.edges import EDGE_TYPES
+from graphrec.data.edges import EDGE_TYPES, HORTS
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError, UsageError
 from graphrec.methods import Method, method
@@ -35,7 +35,7 @@ def default_methods(ratings: Ratings) -> list[str]:
 def build(session: Session, methods: dict[str, Method]) -> list[ModelRecord]:
     assert session.header
     with progress.task("Reading ratings"):
-        ratings = session.ratings()
+        ratings = session.ratings({part for chosen in methods.values() for part in chosen.reads})
     if not len(ratings.by_user.values):
         raise DataError("The graph has no ratings to build from. Add some first.")
     methods = methods or named_methods(default_methods(ratings), None)
@@ -63,7 +63,11 @@ def stored_model(session: Session, record: ModelRecord) -> Model:
     """The stored edges with today's ratings, as the Cypher questions see them."""
     with progress.task("Reading the model"):
         ratings = session.ratings()
-        edge_sets = [session.edges(record, EDGE_TYPES[record.scoring.edge_type], ratings)]
+        edge_sets = [
+            session.edges(record, EDGE_TYPES[name], ratings)
+            for name in record.edges
+            if name != HORTS.name
+        ]
     return Model(
         record.spec, record.scoring, record.scale, ratings, edge_sets, popular(session, EVERY)
     )

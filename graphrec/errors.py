@@ -34,3 +34,10 @@ def choices_hint(mistyped: str, choices: Iterable[str]) -> str:
     close = get_close_matches(mistyped.lower(), known, n=1)
     guess = f"Did you mean {close[0]}? " if close else ""
     return f"{guess}Choose from: {', '.join(known)}."
+
+
+def missing_extra(need: str, extra: str) -> UsageError:
+    """The error for an optional part that is not installed."""
+    return UsageError(
+        f'{need} needs an extra. In your clone of graphrec run: pip install ".[{extra}]"'
+    )

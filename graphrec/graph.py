@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 import pandas as pd
 
-from graphrec import attaching, loading, pasting
-from graphrec.data.catalogue import read_catalogue
-from graphrec.data.edges import Label
+from graphrec import attaching, exporting, loading, pasting
 from graphrec.data.ids import Id, as_id, as_ids
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
 from graphrec.data.table import Source
-from graphrec.errors import DataError, ModelError, UsageError, choices_hint
-from graphrec.questions import QUESTIONS
+from graphrec.errors import DataError, ModelError, UnknownIdError, UsageError, choices_hint
+from graphrec.questions import questions_for
 from graphrec.questions.base import Questions, titles
 from graphrec.questions.neighbours import ItemQuestions, UserQuestions
 from graphrec.questions.terms import summary, term_frame
@@ -78,30 +76,14 @@ class Graph:
     def close(self) -> None:
         self._store.close()
 
-    def load(
-        self,
-        ratings: Source | Ratings,
-        *,
-        items: Source | None = None,
-        users: Source | None = None,
-        item_columns: str | Sequence[str] | None = None,
-        user_columns: str | Sequence[str] | None = None,
-        **options: Unpack[ReadOptions],
-    ) -> loading.LoadReport:
-        """Add ratings, read as `read_ratings` does with `options`. Loading twice changes nothing.
+    def load(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> loading.LoadReport:
+        """Add ratings, and any `items`, `users` and `trust`. Loading twice changes nothing.
 
-        `items` and `users` hold an id and further properties, such as an item's title.
+        `options` are those of `read_ratings`.
         """
         new = read_ratings(ratings, **options)
-        described: dict[Label, tuple[Source | None, str | Sequence[str] | None]]
-        described = {"Item": (items, item_columns), "User": (users, user_columns)}
-        catalogues = {
-            label: read_catalogue(source, label, columns, options.get("encoding"))
-            for label, (source, columns) in described.items()
-            if source is not None
-        }
         with self._store.writing() as session:
-            return loading.load(session, new, catalogues)
+            return loading.load(session, new)
 
     def attach(
         self,
@@ -275,11 +257,57 @@ class Graph:
         with self._store.reading() as session:
             return model_frame(session, session.models())
 
-    def info(self) -> pd.DataFrame:
-        """What the graph holds: a row each for users, items, ratings and every model."""
+    def info(self, model: str | None = None) -> pd.DataFrame:
+        """Counts of users, items, ratings and edges; or one model's degrees, components and reach."""
+        if model is not None:
+            from graphrec.structure import structure_frame
+
+            return self._answer(Questions, model, lambda q: structure_frame(q.session, q.record))
         with self._store.reading() as session:
             self._require_data(session)
             return info_frame(session)
+
+    def to_networkx(
+        self, model: str | None = None, *, user: Id | None = None, hops: int = 1
+    ) -> Any:
+        """A MultiDiGraph of one model's edges or, with none named, of everything.
+
+        With `user`, only their ratings and the edges within `hops` that can speak for them.
+        Nodes are named `user:ID` and `item:ID`, and each edge has a `type`.
+        """
+        return exporting.to_networkx(*self._edge_table(model, user, hops))
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        model: str | None = None,
+        *,
+        user: Id | None = None,
+        hops: int = 1,
+    ) -> None:
+        """Write what `to_networkx` gives to a .graphml or .gexf file, or its edges to .csv or .parquet."""
+        exporting.check_format(path)
+        exporting.write(*self._edge_table(model, user, hops), path)
+
+    def _edge_table(
+        self, model: str | None, user: Id | None, hops: int
+    ) -> tuple[pd.DataFrame, Ratings]:
+        def read(session: Session) -> tuple[pd.DataFrame, Ratings]:
+            self._require_data(session)
+            records = (
+                session.models() if model is None else [self._choose(session, Questions, model)]
+            )
+            ratings = session.ratings({"catalogues", "trust"})
+            return exporting.edge_table(
+                session, ratings, records, model is None or user is not None
+            ), ratings
+
+        table, ratings = self._whole(read)
+        if user is None:
+            return table, ratings
+        if as_id(user) not in ratings.users:
+            raise UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+        return exporting.surroundings(table, as_id(user), hops), ratings
 
     def query(
         self, cypher: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False
@@ -315,7 +343,7 @@ class Graph:
     def _choose(self, session: Session, kind: type[Questions], name: str | None) -> ModelRecord:
         self._require_data(session)
         records = {record.name: record for record in session.models()}
-        suitable = [r for r in records.values() if issubclass(QUESTIONS[r.scoring.rule], kind)]
+        suitable = [r for r in records.values() if issubclass(questions_for(r), kind)]
         advice = f"Run graphrec build{_SUGGESTED.get(kind, '')}."
         if name is None:
             if not suitable:
@@ -334,14 +362,20 @@ class Graph:
     def _answer(
         self, kind: type[Suitable], name: str | None, ask: Callable[[Suitable], Answer]
     ) -> Answer:
-        """Ask a model, and again if a rebuild took its edges away meanwhile."""
+        def read(session: Session) -> Answer:
+            record = self._choose(session, kind, name)
+            questions = questions_for(record)(session, record)
+            assert isinstance(questions, kind)
+            return ask(questions)
+
+        return self._whole(read)
+
+    def _whole(self, read: Callable[[Session], Answer]) -> Answer:
+        """Read, and again if a rebuild took the edges that were being read away meanwhile."""
         while True:
             with self._store.reading() as session:
-                record = self._choose(session, kind, name)
-                questions = QUESTIONS[record.scoring.rule](session, record)
-                assert isinstance(questions, kind)
-                answer = ask(questions)
-                if any(current.build == record.build for current in session.models()):
+                answer = read(session)
+                if session.builds_read <= {record.build for record in session.models()}:
                     return answer
 
 

@@ -1,10 +1,11 @@
-"""Adding ratings and catalogues to a store: only what is new or different is written."""
+"""Adding ratings, catalogues and trust to a store: only what is new or different is written."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
-from graphrec.data.edges import Label, ids_of
+from graphrec.data.edges import RATED, STATES_TRUST, ids_of
+from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Indices, row_numbers
@@ -19,64 +20,66 @@ class LoadReport:
     read: Ratings
     added: int
     changed: int
-    described: dict[str, int]  # Rows of the items and users files, by label.
-    untitled: int  # Rated items that the items file lacks.
     stale_models: tuple[str, ...]
 
     def __str__(self) -> str:
-        lines = [f"Read {self.read.describe()}."]
-        if self.read.notes:
-            lines.append(f"Understood: {'; '.join(self.read.notes)}.")
-        lines += [f"Read {count:,} {label.lower()}s." for label, count in self.described.items()]
-        if self.untitled:
-            lines.append(f"{self.untitled:,} rated items are not in the items file.")
-        unchanged = len(self.read) - self.added - self.changed
+        read = self.read
+        lines = [f"Read {read.describe()}."]
+        if read.notes:
+            lines.append(f"Understood: {'; '.join(read.notes)}.")
+        lines += [
+            f"Read {len(rows):,} {label.lower()}s." for label, rows in read.catalogues.items()
+        ]
+        if untitled := len(read.items) - len(read.catalogues.get("Item", read.items)):
+            lines.append(f"{untitled:,} rated items are not in the items file.")
+        if read.trust is not None:
+            lines.append(
+                f"Read {len(read.trust):,} trust statements among {len(read.trust.users):,} users."
+            )
+        known = len(read) - self.added - self.changed
         lines.append(
-            f"Stored {self.added:,} new and {self.changed:,} changed; {unchanged:,} were known."
+            f"Stored {self.added:,} new and {self.changed:,} changed; {known:,} were known."
         )
         if self.stale_models:
-            lines.append(
-                f"Built before these ratings, so build again: {', '.join(self.stale_models)}."
-            )
+            lines.append(f"Built before this load, so build again: {', '.join(self.stale_models)}.")
         return "\n".join(lines)
 
 
-def load(session: Session, new: Ratings, catalogues: dict[Label, pd.DataFrame]) -> LoadReport:
-    """Merge `new` and the catalogues into the graph."""
+def load(session: Session, new: Ratings) -> LoadReport:
+    """Merge `new`, with its catalogues and trust, into the graph."""
     old = session.header
     if old and old.attachment:
         raise DataError(
             f"This graph is attached to {old.attachment}: write ratings there, not with load."
         )
-    stored = session.ratings() if old else new.emptied()
+    stored = session.ratings({"trust"}) if old else new.emptied()
     if len(stored) and stored.kind != new.kind:
         raise DataError(
             f"The graph holds {stored.kind} and this file holds {new.kind}. "
             "Read both in the same way, or use another --db."
         )
-    described = {label: catalogue.index for label, catalogue in catalogues.items()}
-    update = stored.updated(new.including(described.get("User", ()), described.get("Item", ())))
-    merged, touched = update.ratings, update.added | update.changed
+    update = stored.updated(new)
+    merged = update.ratings
     merged.check_within_scale()
+    updates = {RATED: update}
+    if new.trust is not None:
+        updates[STATES_TRUST] = (
+            new.trust.emptied() if stored.trust is None else stored.trust
+        ).updated(new.trust)
+    updates = {link: changes for link, changes in updates.items() if changes.touched.any()}
 
     rescaled = merged.stated_scale != stored.stated_scale
-    revision = (old.revision if old else 0) + int(touched.any() or rescaled)
+    revision = (old.revision if old else 0) + int(bool(updates) or rescaled)
     header = Header(merged.kind, merged.stated_scale, revision)
     nodes = [
-        _statistics(merged, stored, "User", row_numbers(merged.seen.starts)[touched]),
-        _statistics(merged, stored, "Item", merged.seen.indices[touched]),
-        *(NodeChanges(label, catalogue) for label, catalogue in catalogues.items()),
+        _statistics(merged, stored, "User", row_numbers(merged.seen.starts)[update.touched]),
+        _statistics(merged, stored, "Item", merged.seen.indices[update.touched]),
+        *(NodeChanges(label, catalogue) for label, catalogue in new.catalogues.items()),
     ]
-    if header != old or catalogues:
-        session.add(header, nodes, update if touched.any() else None)
-    return LoadReport(
-        new,
-        int(update.added.sum()),
-        int(update.changed.sum()),
-        {label: len(ids) for label, ids in described.items()},
-        int((~new.items.isin(described["Item"])).sum()) if "Item" in described else 0,
-        tuple(record.name for record in session.models() if record.revision != revision),
-    )
+    if header != old or any(len(changes.properties) for changes in nodes):
+        session.add(header, nodes, updates)
+    stale = tuple(record.name for record in session.models() if record.revision != revision)
+    return LoadReport(new, int(update.added.sum()), int(update.changed.sum()), stale)
 
 
 def _statistics(merged: Ratings, stored: Ratings, label: Label, touched: Indices) -> NodeChanges:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from graphrec.data.ids import as_id, as_ids
 from graphrec.errors import UsageError, choices_hint
-from graphrec.questions import QUESTIONS
+from graphrec.questions import questions_for
 from graphrec.store import library
 from graphrec.store.library import Query
 from graphrec.store.protocol import Session
@@ -44,9 +44,13 @@ def filled_in(session: Session, name: str, given: Mapping[str, Any]) -> str:
         values[key] = _like(values[key], value, key)
     text = library.statement(Query(name), session.dialect, by_build=False)
     if record := _model(session, text, values.get("model"), "model" in given):
-        questions = QUESTIONS[record.scoring.rule](session, record)
+        questions = questions_for(record)(session, record)
         derived = questions.parameters(questions.asker(values.get("user", "")), values.get("n", 1))
         derived["model"] = record.name
+        if record.scoring.edge_type == "TRUSTS" and name.startswith("user_"):
+            text = library.statement(
+                Query(name, edge_type="TRUSTS"), session.dialect, by_build=False
+            )
         values |= {key: derived[key] for key in values.keys() & derived.keys() - given.keys()}
     if session.header and session.header.attachment:
         text = session.adapted(text)

@@ -3,6 +3,7 @@
 A method joins by adding its twin to `twins.py` and lines to CASES.
 """
 
+import re
 from functools import cache
 from itertools import product
 
@@ -69,33 +70,79 @@ CASES = [
     ("sparse", "predictability:keep=4,rank=frequency"),
     ("sparse", "predictability:keep=3,enough_users=5"),
     ("dense", "predictability:transform=linear,ridge=0,hort_count=3,beta=0.5,max_depth=1"),
+    ("dense", "item-to-item:q=4,keep=4"),
+    ("sparse", "item-to-item"),
+    ("implicit", "item-to-item:q=0,rank=frequency,keep=3"),
+    *[
+        ("sparse", f"trust:paths={merge},negative=true,max_depth=3,{LITERAL}")
+        for merge in ("average", "weighted", "max-confidence", "min-deviation")
+    ],
+    ("sparse", "trust:max_depth=4,keep=7,k=3,min_overlap=2,shrink=1"),
+    ("sparse", "trust:sources=stated,max_depth=3,rank=prediction"),
+    ("dense", "trust:sources=ratings,keep=5,rank=frequency"),
+    ("implicit", "trust:min_overlap=3"),
+    ("dense", "cluster-smoothing:clusters=4,keep=5"),
+    ("dense", "cluster-smoothing:clusters=3,lambda=0,prior=0,keep=3,shrink=0,damping=0"),
+    ("dense", "cluster-smoothing:clusters=3,lambda=1,prior=0,preselect=0.4,rank=prediction"),
+    (
+        "sparse",
+        "cluster-smoothing:clusters=6,lambda=0.35,prior=2,preselect=0,negative=true,rank=prediction",
+    ),
+    ("sparse", "content:features=genres,keep=6"),
+    ("sparse", "content:features=genres+year,similarity=euclidean,keep=6,k=2,rank=prediction"),
+    ("dense", "content:features=genres+year,negative=true,keep=6"),
+    ("dense", "content:of=users,features=job+age,similarity=euclidean,standardize=false,keep=4"),
+    ("implicit", "content:features=genres,similarity=euclidean,keep=5"),
 ]
 CASES.sort(key=lambda case: case[0])
 cases = pytest.mark.parametrize(("data_name", "spec"), CASES)
-UNRATED_ITEM = pd.DataFrame({"id": ["unrated"], "title": ["Nobody saw it"]})
-UNRATED_USER = pd.DataFrame({"id": ["newcomer"]})
+
+
+@cache
+def context_of(data_name):
+    """Properties and trust, also of an item that nobody rated and a user who rated nothing."""
+    frame, random = DATA[data_name][0], np.random.default_rng(0)
+    items = pd.DataFrame({"id": [*sorted(set(frame.item)), "unrated"]})
+    items["genres"] = ["|".join(random.choice(list("abcde"), 2)) for _ in items.index]
+    items["year"] = random.integers(1990, 1996, len(items))
+    users = pd.DataFrame({"id": [*sorted(set(frame.user)), "newcomer"]})
+    users["job"], users["age"] = (
+        random.choice(list("xyz"), len(users)),
+        random.integers(20, 26, len(users)),
+    )
+    trust = pd.DataFrame(
+        {"truster": [*users.id] * 2, "trustee": random.choice(users.id, 2 * len(users))}
+    )
+    trust["weight"] = random.choice([-2, 1, 3, 4, 4], len(trust))
+    return items, users, trust.query("truster != trustee").drop_duplicates(["truster", "trustee"])
 
 
 @cache
 def ratings_of(data_name):
-    frame, options = DATA[data_name]
-    return graphrec.read_ratings(frame, **options)
+    (frame, options), (items, users, trust) = DATA[data_name], context_of(data_name)
+    return graphrec.read_ratings(frame, items=items, users=users, trust=trust, **options)
 
 
 @cache
 def twin_of(data_name, spec):
-    frame, options = DATA[data_name]
+    (frame, options), (items, users, trust) = DATA[data_name], context_of(data_name)
     method = graphrec.method(spec).for_data(ratings_of(data_name))
     seen = {
-        user: dict(zip(rows.item, rows.rating, strict=True)) for user, rows in frame.groupby("user")
+        user: dict(frame[frame.user == user][["item", "rating"]].to_numpy()) for user in users.id
     }
     rated = seen
     if options:
         least = options["min_rating"]
-        rated = {
-            user: {i: 1.0 for i, r in items.items() if r >= least} for user, items in seen.items()
-        }
-    return TWINS[method.name](method.parameters(), rated, seen, implicit=bool(options))
+        rated = {user: {i: 1.0 for i, r in had.items() if r >= least} for user, had in seen.items()}
+    context = {
+        "items": items.set_index("id").to_dict("index"),
+        "users": users.set_index("id").to_dict("index"),
+        "trust": trust.set_index(["truster", "trustee"])["weight"].to_dict(),
+    }
+    if method.name == "cluster-smoothing":  # test_survey checks the clustering itself.
+        members = method.fit(ratings_of(data_name)).edges_of("IN_CLUSTER")
+        context["members"] = dict(zip(members.source, members.target.astype(int), strict=True))
+    return TWINS[method.name](method.parameters(), rated, seen, bool(options), context)
 
 
 def assert_lists(frame, twin, users, n):
@@ -130,24 +177,26 @@ def test_kernels_match_the_twin(data_name, spec, monkeypatch):
     monkeypatch.setattr(threads, "BLOCK_STEPS", 1)
     twin, model = twin_of(data_name, spec), graphrec.method(spec).fit(ratings_of(data_name))
     assert twin.edges
-    assert_edges(model.edges, twin.edges)
+    assert_edges(model.edges, twin.stored)
     if hasattr(twin, "horts"):
         assert_edges(model.edges_of("HORTS"), twin.horts)
     users = [*twin.seen, "ghost"]
     for n in (3, 100):
         assert_lists(model.recommend(users, n), twin, users, n)
     if not twin.implicit:
-        pairs = list(product(users, [*twin.raters, "zz"]))
+        pairs = list(product(users, [*twin.raters, "unrated", "zz"]))
         assert_predictions(model.predict(pairs), twin, pairs)
 
 
 @cases
 def test_some_rows_only_get_the_edges_of_a_full_build(data_name, spec):
     ratings, twin = ratings_of(data_name), twin_of(data_name, spec)
-    owner = 0 if twin.p.get("keep_by") == "source" else 1
-    only = sorted({pair[owner] for pair in twin.edges})[::3]
+    owner = 0 if twin.p.get("keep_by") == "source" or spec.startswith("trust") else 1
+    only = sorted({pair[owner] for pair in twin.stored})[::3]
     edges = graphrec.method(spec).edges(ratings, only)[0]
-    assert_edges(edges.to_frame(ratings), {p: e for p, e in twin.edges.items() if p[owner] in only})
+    assert_edges(
+        edges.to_frame(ratings), {p: e for p, e in twin.stored.items() if p[owner] in only}
+    )
 
 
 def attach_a_copy(server, graph, data_name):
@@ -169,6 +218,16 @@ def attach_a_copy(server, graph, data_name):
     server.run(
         "CREATE (:Item {sku: 'unrated'}), (:`Shop ``guest``` {`guest no`: 'newcomer'}), (:Item)"
     )
+    items, users, _ = context_of(data_name)
+    server.run(
+        "UNWIND $rows AS row MATCH (i:Item {sku: row.id}) "
+        "SET i.genres = split(row.genres, '|'), i.year = row.year",
+        rows=items.to_dict("records"),
+    )
+    server.run(
+        "UNWIND $rows AS row MATCH (u) WHERE toString(u.`guest no`) = row.id SET u += row {.job, .age}",
+        rows=users.to_dict("records"),
+    )
     names = {"user": "Shop `guest`.guest no", "item": "Item.sku", "title": "name", "time": "at"}
     graph.attach(rating="GAVE IT.stars", **names)
 
@@ -189,7 +248,7 @@ def graph_with(request, tmp_path_factory):
             if request.param == "attached":
                 attach_a_copy(request.getfixturevalue("server"), graph, data_name)
             else:
-                graph.load(ratings_of(data_name), items=UNRATED_ITEM, users=UNRATED_USER)
+                graph.load(ratings_of(data_name))
             # Another model's edges must never leak into an answer.
             graph.build("user-knn:similarity=jaccard", name="other users")
             graph.build("item-knn:similarity=jaccard", name="other items")
@@ -205,11 +264,13 @@ def graph_with(request, tmp_path_factory):
 def test_cypher_matches_the_twin(graph_with, data_name, spec):
     if graph_with.store == "attached" and data_name == "implicit":
         data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
+    if graph_with.store == "attached" and spec.startswith("trust"):  # Nor has it stated trust.
+        spec = re.sub(r"sources=\w+,", "", spec) + ",sources=ratings"
     graph, twin = graph_with(data_name), twin_of(data_name, spec)
     graph.build(spec, name="tested")
     known = sorted(twin.seen)[::6]
     users = [*known, "ghost", "newcomer"]
-    assert_edges(graph.model().edges, twin.edges)
+    assert_edges(graph.model().edges, twin.stored)
     assert_lists(graph.recommend(users, 3), twin, users, 3)
     assert_lists(graph.recommend(users[:2], 100), twin, users[:2], 100)
     assert_lists(pd.concat(graph.recommend_batches(users, 100)), twin, users, 100)

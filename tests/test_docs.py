@@ -30,7 +30,7 @@ def blocks(page, language):
 def demo_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("docs") / "demo.db"
     with graphrec.connect(path) as graph:
-        sample.install(graph)
+        sample.install(graph, for_library=True)
     return path
 
 

@@ -35,7 +35,7 @@ def test_a_second_text_has_a_first():
 
 @only_embedded
 def test_questions_run_as_they_stand_on_the_embedded_demo(graph):
-    sample.install(graph)
+    sample.install(graph, for_library=True)
     for name in QUESTIONS:
         assert len(graph.query(*example(name, "embedded"))), name
         assert len(graph.query(graph.cypher(name))), name
@@ -61,7 +61,13 @@ def operators(plan):
 def test_questions_start_from_an_index(graph, server):
     """On a graph big enough for the planner to care."""
     graph.load(synthetic_ratings(60_000))
-    graph.build("item-knn:keep=20", "user-knn:keep=20", "predictability:keep=20")
+    graph.build(
+        "item-knn:keep=20",
+        "user-knn:keep=20",
+        "predictability:keep=20",
+        "trust:keep=20",
+        "cluster-smoothing:keep=20",
+    )
     server.run("CALL db.prepareForReplanning()")
     scans = {}
     for name in set(library.names()) - {"counts", "models", "model_statistics"}:
@@ -80,7 +86,7 @@ class TestOnTheNeo4jDemo:
     @staticmethod
     def demo(request):
         with empty_graph(request, "neo4j", None) as graph:
-            sample.install(graph)
+            sample.install(graph, for_library=True)
             yield graph
 
     @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

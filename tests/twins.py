@@ -19,10 +19,13 @@ def strongest(candidates, count):
 
 
 class Twin:
-    """`ratings` is {user: {item: rating}}; `seen` may hold further items for each user."""
+    """`ratings` is {user: {item: rating}}; `seen` may hold further items for each user.
 
-    def __init__(self, parameters, ratings, seen=None, implicit=False):
-        self.p, self.ratings, self.implicit = parameters, ratings, implicit
+    `context` holds what some methods need besides: catalogues, stated trust, cluster members.
+    """
+
+    def __init__(self, parameters, ratings, seen, implicit, context):
+        self.p, self.ratings, self.implicit, self.context = parameters, ratings, implicit, context
         self.seen = seen or ratings
         self.raters = {}
         for user, rated in ratings.items():
@@ -32,26 +35,29 @@ class Twin:
         self.low, self.high, self.mean = min(values), max(values), np.mean(values)
         self.pivot = 0 if implicit else self.low + (self.high - self.low) / 4
         self.edges = self.make_edges()
+        self.stored = getattr(self, "stored", self.edges)  # As the graph holds them.
 
     def user_mean(self, user):
-        return np.mean(list(self.ratings[user].values()))
+        return np.mean(list(self.ratings[user].values())) if self.ratings[user] else self.mean
 
     def predict(self, user, item):
         """prediction, support, source"""
-        if not self.ratings.get(user):
-            if item in self.raters:
-                return np.mean(list(self.raters[item].values())), 0, "item-mean"
-            return self.mean, 0, "global-mean"
-        terms = self.deviations(user, item)
-        if not terms:
+        if terms := user in self.ratings and self.deviations(user, item):
+            shift = sum(w * d for w, d in terms) / (
+                sum(abs(w) for w, _ in terms) + self.p["damping"]
+            )
+            return np.clip(self.user_mean(user) + shift, self.low, self.high), len(terms), "model"
+        if self.ratings.get(user):
             return self.user_mean(user), 0, "user-mean"
-        shift = sum(w * d for w, d in terms) / (sum(abs(w) for w, _ in terms) + self.p["damping"])
-        return np.clip(self.user_mean(user) + shift, self.low, self.high), len(terms), "model"
+        if item in self.raters:
+            return np.mean(list(self.raters[item].values())), 0, "item-mean"
+        return self.mean, 0, "global-mean"
 
     def scores(self, user, n):
-        unseen = [item for item in self.raters if item not in self.seen[user]]
+        unseen = [item for item in self.context["items"] if item not in self.seen[user]]
         if self.p["rank"] == "prediction":
-            return {item: self.predict(user, item)[0] for item in unseen}
+            predictions = {item: self.predict(user, item) for item in unseen}
+            return {item: value for item, (value, support, _) in predictions.items() if support}
         return {item: self.evidence(user, item) for item in unseen}
 
     def evidence(self, user, item):
@@ -62,15 +68,17 @@ class Twin:
 
     def recommend(self, user, n):
         """[(item, score, source)]"""
-        known = bool(self.ratings.get(user))
+        known = user in self.ratings
         scores = self.scores(user, n) if known else {}
         neutral = 0.0
         if self.p["rank"] == "prediction":
             neutral = self.user_mean(user) if known else self.mean
         rows = []
-        for item in self.raters.keys() - self.seen.get(user, {}).keys():
+        for item in self.context["items"].keys() - self.seen.get(user, {}).keys():
             score = scores.get(item, neutral)
             source = "popular" if round(score - neutral, 9) == 0 else "model"
+            if source == "popular" and item not in self.raters:
+                continue
             popularity = len(self.raters[item]) if source == "popular" else 0
             rows.append(
                 (
@@ -297,4 +305,201 @@ class Predictability(Twin):
         return scores
 
 
-TWINS = {"user-knn": UserKNN, "item-knn": ItemKNN, "predictability": Predictability}
+class ItemToItem(ItemKNN):
+    def weight(self, source, target):
+        weight, overlap = super().weight(source, target)
+        return weight if overlap > self.p["q"] else 0.0, overlap
+
+
+class Trust(UserKNN):
+    def direct(self, user):
+        """{other: (trust, confidence, overlap)}"""
+        p, mine, found = self.p, self.ratings[user], {}
+        overlaps = {
+            o: sorted(mine.keys() & theirs.keys())
+            for o, theirs in self.ratings.items()
+            if o != user
+        }
+        for other, both in overlaps.items() if p["sources"] != "stated" else ():
+            if (n := len(both)) >= p["min_overlap"]:
+                x, y = (
+                    np.array([self.ratings[u][i] - self.user_mean(u) for i in both])
+                    for u in (user, other)
+                )
+                trust = (
+                    n / math.sqrt(len(mine) * len(self.ratings[other]))
+                    if self.implicit
+                    else cosine(x, y)
+                )
+                if trust := round(trust * n / (n + p["shrink"]), 12):
+                    found[other] = trust, round(n / max(map(len, overlaps.values())), 12), n
+        stated = self.context["trust"] if p["sources"] != "ratings" else {}
+        for (truster, other), weight in stated.items():
+            trust = weight / max(map(abs, stated.values()))
+            if truster == user and (
+                trust <= 0 or math.prod(found.get(other, (0,))[:2]) < trust * 0.5
+            ):
+                found[other] = trust, 0.5, 1
+        return found
+
+    def kept(self, found, count):
+        weights = {
+            other: round(trust * confidence, 12) for other, (trust, confidence, *_) in found.items()
+        }
+        usable = {o: w for o, w in weights.items() if w > 0 or (w < 0 and self.p["negative"])}
+        return {other: found[other] for other in strongest(usable, count)}
+
+    def merged(self, paths):
+        """Each path is its legs' (trust, confidence, overlap)."""
+        rows = []
+        for legs in paths:
+            trusts, confidences, overlaps = np.array(legs).T
+            trust = np.average(abs(trusts), weights=overlaps) * np.sign(trusts).prod()
+            rows.append((trust, confidences.prod(), -np.var(trusts)))
+        if self.p["paths"] in ("average", "weighted"):
+            trusts, confidences, _ = np.array(rows).T
+            weights = confidences if self.p["paths"] == "weighted" else None
+            return np.average(trusts, weights=weights), confidences.max()
+        merit = 1 if self.p["paths"] == "max-confidence" else 2
+        return max(rows, key=lambda row: (round(row[merit], 12), round(row[0], 12), row[1]))[:2]
+
+    def inferred(self, user, direct, legs):
+        reached, paths, found = (
+            {user, *direct},
+            [(other, [leg]) for other, leg in legs[user].items()],
+            {},
+        )
+        for hops in range(2, self.p["max_depth"] + 1):
+            paths = [
+                (other, [*path, leg])
+                for end, path in paths
+                for other, leg in legs[end].items()
+                if other not in reached and sum(trust < 0 for trust, *_ in [*path, leg]) < 2
+            ]
+            for other in {end for end, _ in paths}:
+                trust, confidence = self.merged([path for end, path in paths if end == other])
+                found[other] = round(trust, 12), round(confidence, 12), 0, hops
+                reached.add(other)
+            if self.p["keep"] != "all" and len(paths) > self.p["keep"]:
+                keys = [(-round(math.prod(leg[1] for leg in path), 12), end) for end, path in paths]
+                bar = sorted(keys)[self.p["keep"] - 1]
+                paths = [path for path, key in zip(paths, keys, strict=True) if key <= bar]
+        return found
+
+    def make_edges(self):
+        keep, direct = self.p["keep"], {user: self.direct(user) for user in self.ratings}
+        legs = {user: self.kept(found, keep) for user, found in direct.items()}
+        self.stored = {}
+        for user in self.ratings:
+            room = keep if keep == "all" else keep - len(legs[user])
+            far = self.kept(self.inferred(user, direct[user], legs), room)
+            for other, values in ({o: (*leg, 1) for o, leg in legs[user].items()} | far).items():
+                self.stored[user, other] = dict(
+                    zip(("weight", "confidence", "overlap", "hops"), values, strict=True)
+                )
+        self.p = self.p | {"center": True}
+        return {
+            pair[::-1]: {"weight": e["weight"] * e["confidence"]} for pair, e in self.stored.items()
+        }
+
+
+class ClusterSmoothing(UserKNN):
+    """The smoothed matrix in full. Who is in which cluster is given."""
+
+    def cluster_deviation(self, cluster, item, prior):
+        deviations = {u: r - self.user_mean(u) for u, r in self.raters[item].items()}
+        members = [d for user, d in deviations.items() if self.context["members"][user] == cluster]
+        total = sum(members) + prior * np.mean(list(deviations.values()))
+        return total / (len(members) + prior) if members or prior else 0.0
+
+    def smoothed(self, user, item):
+        """What it counts for, and its deviation."""
+        if item in self.ratings[user]:
+            return 1 - self.p["lambda"], self.ratings[user][item] - self.user_mean(user)
+        return self.p["lambda"], self.cluster_deviation(
+            self.context["members"][user], item, self.p["prior"]
+        )
+
+    def make_edges(self):
+        p, members, edges = self.p, self.context["members"], {}
+        for user in members:
+            mine = sorted(self.ratings[user])
+            x = np.array([self.ratings[user][item] - self.user_mean(user) for item in mine])
+            nearness = {
+                cluster: cosine(
+                    x, np.array([self.cluster_deviation(cluster, i, p["prior"]) for i in mine])
+                )
+                for cluster in set(members.values())
+            }
+            candidates = []
+            for cluster in sorted(
+                nearness, key=lambda cluster: (-round(nearness[cluster], 12), cluster)
+            ):
+                if len(candidates) < max(1, p["preselect"] * len(members)):
+                    candidates += [other for other in members if members[other] == cluster]
+            weights = {}
+            for other in set(candidates) - {user}:
+                if (n := len(self.ratings[other].keys() & set(mine))) >= p["min_overlap"]:
+                    weight = cosine(
+                        x, np.array([math.prod(self.smoothed(other, item)) for item in mine])
+                    )
+                    weight = round(weight * n / (n + p["shrink"]), 12)
+                    if weight > 0 or (weight < 0 and p["negative"]):
+                        weights[other] = weight
+            edges |= {
+                (other, user): {"weight": weights[other]} for other in strongest(weights, p["keep"])
+            }
+        return edges
+
+    def deviations(self, user, item):
+        neighbours = [
+            (s, e["weight"])
+            for (s, t), e in self.edges.items()
+            if t == user and item in self.raters
+        ]
+        terms = [(weight, *self.smoothed(other, item)) for other, weight in neighbours]
+        return [(share * weight, deviation) for weight, share, deviation in terms if share]
+
+
+class ContentVectors:
+    def vectors(self):
+        rows = self.context[self.p["of"]]
+        vectors = {node: [] for node in rows}
+        for name, kind in (feature.split(":") for feature in self.p["features"].split("+")):
+            if kind == "category":
+                for category in sorted({c for row in rows.values() for c in row[name].split("|")}):
+                    for node, row in rows.items():
+                        vectors[node].append(category in row[name].split("|"))
+            else:
+                values = np.array([row[name] for row in rows.values()], float)
+                scaled = (
+                    (values - values.mean()) / values.std() if self.p["standardize"] else values
+                )
+                for node, value in zip(rows, scaled, strict=True):
+                    vectors[node].append(value)
+        self.features = {node: np.array(vector, float) for node, vector in vectors.items()}
+        self.p = self.p | {"center": True}
+        return self.features, None
+
+    def weight(self, source, target):
+        x, y = self.features[source], self.features[target]
+        weight = (
+            cosine(x, y) if self.p["similarity"] == "cosine" else 1 / (1 + np.linalg.norm(x - y))
+        )
+        return round(weight, 12) if weight > 0 or self.p["negative"] else 0.0, 0
+
+
+def content(parameters, *data):
+    rule = ItemKNN if parameters["of"] == "items" else UserKNN
+    return type("Content", (ContentVectors, rule), {})(parameters, *data)
+
+
+TWINS = {
+    "user-knn": UserKNN,
+    "item-knn": ItemKNN,
+    "predictability": Predictability,
+    "item-to-item": ItemToItem,
+    "trust": Trust,
+    "cluster-smoothing": ClusterSmoothing,
+    "content": content,
+}

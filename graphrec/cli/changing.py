@@ -20,8 +20,10 @@ def demo() -> None:
 
     target = click.get_current_context().obj or named_target() or "graphrec-demo.db"
     with opened(target) as graph:
-        note(f"Building the sample in {target}. The first run compiles kernels, for about 10 s.")
-        sample.install(graph)
+        note(
+            f"Building the sample in {target}. The first run compiles kernels, which takes a while."
+        )
+        sample.install(graph, for_library="://" in target)
         click.echo(f"\nFilms for {sample.USER}, a harsh rater of space films:\n")
         show(graph.recommend(sample.USER, 5, explain=True)[["rank", "title", "score", "because"]])
         click.echo(
@@ -45,6 +47,9 @@ def demo() -> None:
 @click.argument("ratings")
 @click.option("--items", metavar="FILE", help="Items' titles and other properties.")
 @click.option("--users", metavar="FILE", help="Users' properties.")
+@click.option(
+    "--trust", metavar="FILE", help="Who trusts whom: truster, trustee, perhaps a weight."
+)
 @click.option(
     "--columns",
     metavar="NAMES",

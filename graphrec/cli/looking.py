@@ -9,14 +9,31 @@ from graphrec.cli.shared import json_or_text, opened, output_options, parameters
 
 
 @click.command()
+@click.option("--model", metavar="NAME", help="Show this model's degrees, components and reach.")
 @output_options
-def info(**output: Any) -> None:
+def info(model: str | None, **output: Any) -> None:
     """Count the users, items, ratings and each model's edges.
 
-    Example: graphrec info
+    Example: graphrec info --model predictability
     """
     with opened() as graph:
-        show(graph.info(), **output)
+        show(graph.info(model), **output)
+
+
+@click.command()
+@click.argument("file")
+@click.option("--model", metavar="NAME", help="Only this model's edges. [default: everything]")
+@click.option("--user", metavar="USER", help="Only this user's ratings and the edges around them.")
+@click.option(
+    "--hops", type=click.IntRange(0), default=1, show_default=True, help="How far around --user."
+)
+def export(file: str, model: str | None, user: str | None, hops: int) -> None:
+    """Write the graph to a .graphml, .gexf, .csv or .parquet file.
+
+    Example: graphrec export ann.graphml --model predictability --user Ann
+    """
+    with opened() as graph:
+        graph.export(file, model, user=user, hops=hops)
 
 
 @click.command()
@@ -70,4 +87,4 @@ def cypher(name: str | None, parameters: dict[str, str], style: bool, **output: 
             show_text(graph.cypher(name, **parameters), output["output"])
 
 
-COMMANDS = (info, methods, query, cypher)
+COMMANDS = (info, methods, query, cypher, export)

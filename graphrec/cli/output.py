@@ -11,15 +11,13 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from graphrec.errors import UsageError
+from graphrec.files import replacing, spreadsheet_safe
 from graphrec.progress import Advance
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# A spreadsheet would run these as formulas. Plain numbers are safe.
-_FORMULA = r"^(?![-+]?[\d.]+$)([=+\-@\t\r])"
 # Laying out a table reads every cell first, which is too slow for long output.
 _MOST_TABLE_ROWS = 2000
 
@@ -75,29 +73,13 @@ def _destination(output: str | None) -> Iterator[IO[str]]:
             sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
         return
-    # Written beside its place and moved there whole, so a failure spoils no earlier file.
-    path = Path(output).expanduser().resolve()
-    draft = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.draft")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as stream:
-            yield stream
-        if draft != path:
-            draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"Cannot write {output}: {error.strerror}. Check --output.") from error
-    finally:
-        if draft != path:
-            draft.unlink(missing_ok=True)
+    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        yield stream
 
 
 def _write_csv(frames: "Iterable[pd.DataFrame]", stream: IO[str]) -> None:
     for number, frame in enumerate(frames):
-        safe = frame.copy()
-        for name in frame.select_dtypes(["object", "str"]).columns:
-            text = frame[name].astype("str")
-            risky = text.str.contains(r"^[=+\-@\t\r]")
-            safe[name] = text.mask(risky, text[risky].str.replace(_FORMULA, r"'\1", regex=True))
-        safe.to_csv(stream, index=False, header=number == 0, lineterminator="\n")
+        spreadsheet_safe(frame).to_csv(stream, index=False, header=number == 0, lineterminator="\n")
 
 
 def _write_json(frames: "Iterable[pd.DataFrame]", stream: IO[str]) -> None:

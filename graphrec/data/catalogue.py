@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from graphrec.data.columns import named_roles, plain
-from graphrec.data.edges import Label
-from graphrec.data.ids import as_id_column
+from graphrec.data.ids import Label, as_id_column
 from graphrec.data.layout import split_names
 from graphrec.data.table import Source, is_blank, read_table
 from graphrec.errors import DataError, UsageError
@@ -40,7 +39,7 @@ def read_catalogue(
 
     properties: dict[str, pd.Series] = {}
     for column, name in enumerate(names[: table.width]):
-        name = "title" if column == title else re.sub(r"\W+", "_", name.casefold()).strip("_")
+        name = "title" if column == title else property_name(name)
         if column != key and name:
             cells = table.cells[column]
             text = pd.Series(as_id_column(cells), cells.index).mask(is_blank(cells))
@@ -49,6 +48,11 @@ def read_catalogue(
     ids = as_id_column(table.ids(key, f"{label.lower()} id"))
     catalogue = pd.DataFrame(properties, index=table.cells.index).set_axis(ids)
     return catalogue[~catalogue.index.duplicated(keep="last")]
+
+
+def property_name(column: str) -> str:
+    """Lower case, and only word characters."""
+    return re.sub(r"\W+", "_", column.casefold()).strip("_")
 
 
 def _id_column(names: list[str], label: Label) -> int:

@@ -1,15 +1,29 @@
-"""The edges that a method makes."""
+"""The kinds of relationship in the graph, and the edges that a method makes."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from numpy.typing import NDArray
 
+from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.kernels.arrays import Indices
 
-Label = Literal["User", "Item"]
+MAX_CLUSTERS = 1000
+Properties = dict[str, type[float] | type[int]]
+
+
+class Link(NamedTuple):
+    """A relationship from a user that is loaded, not built. Each type is held as `Ratings`."""
+
+    name: str
+    target: Label
+    value: str
+
+
+RATED = Link("RATED", "Item", "rating")
+STATES_TRUST = Link("STATES_TRUST", "User", "weight")
 
 
 class EdgeType(NamedTuple):
@@ -18,29 +32,35 @@ class EdgeType(NamedTuple):
     name: str
     source: Label
     target: Label
-    properties: dict[str, type[float] | type[int]]
+    properties: Properties
 
 
-_TRANSFORM: dict[str, type[float] | type[int]] = {
-    "overlap": int,
-    "s": float,
-    "t": float,
-    "error": float,
+_TRANSFORM: Properties = {"overlap": int, "s": float, "t": float, "error": float}
+_SIMILARITY: Properties = {"weight": float, "overlap": int}
+
+# The source speaks for the target: ratings flow along the arrow. `mean` is the speaker's mean
+# rating, which travels on the edge as nodes may not be ours to write on.
+PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM})
+SIMILAR_USER = EdgeType("SIMILAR_USER", "User", "User", {**_SIMILARITY, "mean": float})
+SIMILAR_ITEM = EdgeType("SIMILAR_ITEM", "Item", "Item", _SIMILARITY)
+# These two read as sentences, so their target is the one who speaks.
+HORTS = EdgeType("HORTS", "User", "User", _TRANSFORM)
+TRUSTS = EdgeType(
+    "TRUSTS", "User", "User", {**_SIMILARITY, "confidence": float, "hops": int, "mean": float}
+)
+IN_CLUSTER = EdgeType("IN_CLUSTER", "User", "Cluster", {})
+DEVIATES = EdgeType("DEVIATES", "Cluster", "Item", {"value": float})
+
+EDGE_TYPES = {
+    edge.name: edge
+    for edge in (HORTS, PREDICTS, SIMILAR_USER, SIMILAR_ITEM, TRUSTS, IN_CLUSTER, DEVIATES)
 }
 
-# Except in HORTS, the source speaks for the target: ratings flow along the arrow.
-HORTS = EdgeType("HORTS", "User", "User", _TRANSFORM)
-PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM})
-# `mean` is the source's mean rating. It travels on the edge as nodes may not be ours to write on.
-SIMILAR_USER = EdgeType(
-    "SIMILAR_USER", "User", "User", {"weight": float, "overlap": int, "mean": float}
-)
-SIMILAR_ITEM = EdgeType("SIMILAR_ITEM", "Item", "Item", {"weight": float, "overlap": int})
 
-EDGE_TYPES = {edge.name: edge for edge in (HORTS, PREDICTS, SIMILAR_USER, SIMILAR_ITEM)}
-
-
-def ids_of(ratings: Ratings, label: Label) -> pd.Index:
+def ids_of(ratings: Ratings, label: Label, build: int | None = None) -> pd.Index:
+    """The id of each node number. A stored cluster's id starts with its build."""
+    if label == "Cluster":
+        return pd.Index([f"{build}-{n}" if build else str(n) for n in range(MAX_CLUSTERS)])
     return ratings.users if label == "User" else ratings.items
 
 
@@ -56,11 +76,18 @@ class Edges:
     def __len__(self) -> int:
         return len(self.sources)
 
-    def to_frame(self, ratings: Ratings) -> pd.DataFrame:
+    def as_speakers(self) -> "Edges":
+        """Trust as neighbour edges: from the trusted, weighted by trust x confidence."""
+        if self.type != TRUSTS:
+            return self
+        weight = self.properties["weight"] * self.properties["confidence"]
+        return Edges(SIMILAR_USER, self.targets, self.sources, self.properties | {"weight": weight})
+
+    def to_frame(self, ratings: Ratings, build: int | None = None) -> pd.DataFrame:
         """One row per edge, in no order: source, target and the properties."""
         ends = {
-            "source": ids_of(ratings, self.type.source).take(self.sources),
-            "target": ids_of(ratings, self.type.target).take(self.targets),
+            "source": ids_of(ratings, self.type.source, build).take(self.sources),
+            "target": ids_of(ratings, self.type.target, build).take(self.targets),
         }
         kinds = self.type.properties
         return pd.DataFrame(ends | {key: self.properties[key].astype(kinds[key]) for key in kinds})

@@ -1,6 +1,7 @@
 """Ids are text, exactly as written. Numbers are accepted and mean their usual spelling."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from graphrec.kernels.arrays import Indices, Integers
 
 Id = str | int
+Label = Literal["User", "Item", "Cluster"]
 MAX_ID_LENGTH = 1000
 
 

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from graphrec.data.ids import number_ids
+from graphrec.data.ids import Label, number_ids
 from graphrec.data.scale import IMPLICIT, Kind, Scale
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers, starts_of
@@ -33,6 +33,9 @@ class Ratings:
     kind: Kind = "ratings"
     stated_scale: tuple[float, float] | None = None
     notes: tuple[str, ...] = field(default=())  # What the reader understood, for people.
+    # Text properties by id, and stated trust as ratings of users. Their ids are all among ours.
+    catalogues: dict[Label, pd.DataFrame] = field(default_factory=dict)
+    trust: "Ratings | None" = None
 
     @classmethod
     def from_rows(
@@ -68,9 +71,9 @@ class Ratings:
 
     def describe(self) -> str:
         """The size and scale, in words."""
-        size = (
-            f"{len(self):,} {self.kind} by {len(self.users):,} users of {len(self.items):,} items"
-        )
+        users = np.count_nonzero(np.diff(self.seen.starts))
+        items = np.count_nonzero(np.bincount(self.seen.indices))
+        size = f"{len(self):,} {self.kind} by {users:,} users of {items:,} items"
         if self.scale.implicit:
             return size
         return f"{size}, from {self.scale.low:g} to {self.scale.high:g}"
@@ -99,11 +102,19 @@ class Ratings:
 
     @cached_property
     def user_means(self) -> Floats:
-        return _means(row_numbers(self.by_user.starts), self.by_user.values, len(self.users))
+        """NaN for a user with no ratings."""
+        rated = _without_nan(self.seen)
+        return _means(row_numbers(rated.starts), rated.values, len(self.users))
+
+    @cached_property
+    def user_bases(self) -> Floats:
+        """`user_means`, with the overall mean for a user with no ratings."""
+        return np.nan_to_num(self.user_means, nan=self.scale.mean)
 
     @cached_property
     def item_means(self) -> Floats:
-        return _means(self.by_user.indices, self.by_user.values, len(self.items))
+        rated = _without_nan(self.seen)
+        return _means(rated.indices, rated.values, len(self.items))
 
     @property
     def user_counts(self) -> Integers:
@@ -155,6 +166,15 @@ class Ratings:
         seen = Sparse(starts_of(counts), renumbered, self.seen.values)
         return replace(self, users=all_users, items=all_items, seen=seen)
 
+    def described(self, catalogues: dict[Label, pd.DataFrame], trust: "Ratings | None") -> Self:
+        """With these catalogues and this trust too, and with the users and items that they name."""
+        if not catalogues and trust is None:
+            return self
+        named = {label: catalogue.index for label, catalogue in catalogues.items()}
+        users = _union(named.get("User", self.users), () if trust is None else trust.users)
+        wider = self.including(users, named.get("Item", ()))
+        return replace(wider, catalogues=self.catalogues | catalogues, trust=trust or self.trust)
+
     def updated(self, newer: "Ratings") -> "Update":
         """Add `newer`. It wins a shared pair unless both have a time and its own is earlier."""
         old = self.including(newer.users, newer.items)
@@ -198,6 +218,10 @@ class Update:
     ratings: Ratings
     added: np.typing.NDArray[np.bool_]
     changed: np.typing.NDArray[np.bool_]
+
+    @cached_property
+    def touched(self) -> np.typing.NDArray[np.bool_]:
+        return self.added | self.changed
 
 
 def _pair_numbers(users: Indices, items: Indices) -> Integers:

@@ -7,19 +7,30 @@ from typing import TypedDict, get_args
 import numpy as np
 import pandas as pd
 
+from graphrec.data.catalogue import read_catalogue
 from graphrec.data.columns import named_roles
+from graphrec.data.ids import Label
 from graphrec.data.layout import find_roles, split_names
+from graphrec.data.networks import is_network, ratings_in, trust_in
 from graphrec.data.ratings import Ratings, Repeats
 from graphrec.data.scale import Kind
 from graphrec.data.table import Source, Table, read_table
+from graphrec.data.trust import read_trust
 from graphrec.data.values import numbers_in, times_in
 from graphrec.errors import DataError, UsageError, choices_hint
+
+Names = str | Sequence[str] | None
 
 
 class ReadOptions(TypedDict, total=False):
     """The options of `read_ratings`, for functions that pass them on."""
 
-    columns: str | Sequence[str] | None
+    items: Source | None
+    users: Source | None
+    trust: Source | None
+    columns: Names
+    item_columns: Names
+    user_columns: Names
     scale: tuple[float, float] | None
     implicit: bool
     min_rating: float | None
@@ -31,7 +42,12 @@ class ReadOptions(TypedDict, total=False):
 def read_ratings(
     source: Source | Ratings,
     *,
-    columns: str | Sequence[str] | None = None,
+    items: Source | None = None,
+    users: Source | None = None,
+    trust: Source | None = None,
+    columns: Names = None,
+    item_columns: Names = None,
+    user_columns: Names = None,
     scale: tuple[float, float] | None = None,
     implicit: bool = False,
     min_rating: float | None = None,
@@ -39,10 +55,13 @@ def read_ratings(
     encoding: str | None = None,
     date_format: str | None = None,
 ) -> Ratings:
-    """Read ratings or interactions from a delimited file or a DataFrame.
+    """Read ratings or interactions from a file, a DataFrame or a networkx graph.
 
     Args:
+        items, users: Tables of an id and further properties, such as an item's title.
+        trust: A table of truster, trustee and perhaps weight, or a networkx graph of users.
         columns: Header names, or each column's role in turn: "user,item,-,rating,timestamp".
+        item_columns, user_columns: A name for each column of `items` or `users`.
         scale: The lowest and highest possible rating. By default, those observed.
         implicit: Ignore the values: every row is one interaction.
         min_rating: Read as implicit, with lower ratings seen but not liked.
@@ -50,8 +69,30 @@ def read_ratings(
         encoding: By default UTF-8, Windows-1252 or UTF-16, whichever fits.
         date_format: A strptime layout, for dates that could be read in two ways.
     """
-    if isinstance(source, Ratings):
-        return source
+    if not isinstance(source, Ratings):
+        source = ratings_in(source) if is_network(source) else source
+        source = _read(source, columns, scale, implicit, min_rating, repeats, encoding, date_format)
+    elif columns or scale or implicit or min_rating is not None or repeats != "latest":
+        raise UsageError("These ratings are read already. Give the options to read_ratings.")
+    catalogues: dict[Label, pd.DataFrame] = {}
+    if items is not None:
+        catalogues["Item"] = read_catalogue(items, "Item", item_columns, encoding)
+    if users is not None:
+        catalogues["User"] = read_catalogue(users, "User", user_columns, encoding)
+    trust = trust_in(trust) if is_network(trust) else trust
+    return source.described(catalogues, None if trust is None else read_trust(trust, encoding))
+
+
+def _read(
+    source: Source,
+    columns: Names,
+    scale: tuple[float, float] | None,
+    implicit: bool,
+    min_rating: float | None,
+    repeats: Repeats,
+    encoding: str | None,
+    date_format: str | None,
+) -> Ratings:
     _check_options(scale, implicit or min_rating is not None, repeats)
     names = split_names(columns)
     table = read_table(source, encoding, names)

@@ -53,9 +53,14 @@ def evidence_lists(
 
 
 @helper
-def _spread(ratings: Sparse, row: int, dense: Floats, clear: bool) -> None:
-    for entry in range(ratings.starts[row], ratings.starts[row + 1]):
-        dense[ratings.indices[entry]] = np.nan if clear else ratings.values[entry]
+def spread_row(ratings: Sparse, rows: Indices, at: int, dense: Floats) -> None:
+    """Make `dense` hold the row `rows[at]`, given that it holds the one before. Blanks are NaN."""
+    if at == 0 or rows[at] != rows[at - 1]:
+        before = rows[max(at - 1, 0)]
+        for entry in range(ratings.starts[before], ratings.starts[before + 1]):
+            dense[ratings.indices[entry]] = np.nan
+        for entry in range(ratings.starts[rows[at]], ratings.starts[rows[at] + 1]):
+            dense[ratings.indices[entry]] = ratings.values[entry]
 
 
 @kernel
@@ -76,11 +81,8 @@ def neighbour_deviations(
     """
     result = no_deviations(len(targets))
     dense = np.full(len(speakers.starts) - 1, np.nan)
-    for pair in range(len(targets)):
-        target, subject = targets[pair], subjects[pair]
-        if pair == 0 or subject != subjects[pair - 1]:
-            _spread(ratings, subjects[max(pair - 1, 0)], dense, True)
-            _spread(ratings, subject, dense, False)
+    for pair, target in enumerate(targets):
+        spread_row(ratings, subjects, pair, dense)
         total, weight, support = 0.0, 0.0, 0
         for edge in range(
             np.uint64(speakers.starts[target]), np.uint64(speakers.starts[target + 1])

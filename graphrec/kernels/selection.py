@@ -45,14 +45,17 @@ def empty_entries(size: int) -> Entries:
     return Entries(np.empty(size, np.uint32), np.empty(size), np.empty(size, np.uint32))
 
 
+def check_edge_count(count: int, cure: str) -> None:
+    if count > MAX_EDGES:
+        raise UsageError(
+            f"This would create up to {count:,} edges, and the limit is {MAX_EDGES:,}. Set {cure}."
+        )
+
+
 def shortlists(capacities: Integers) -> Shortlists:
     """Empty lists with room for `capacities` entries each."""
     starts = starts_of(capacities)
-    if starts[-1] > MAX_EDGES:
-        raise UsageError(
-            f"This would create up to {starts[-1]:,} edges, and the limit is {MAX_EDGES:,}. "
-            "Set a lower keep, such as keep=100."
-        )
+    check_edge_count(starts[-1], "a lower keep, such as keep=100")
     return Shortlists(starts, np.zeros(len(capacities), np.int64), empty_entries(int(starts[-1])))
 
 

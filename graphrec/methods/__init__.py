@@ -1,28 +1,26 @@
 """The methods, and the `name:key=value,...` notation for them."""
 
-from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 
 from graphrec.errors import UsageError, choices_hint
 from graphrec.methods.base import Method
+from graphrec.methods.cluster_smoothing import ClusterSmoothing
+from graphrec.methods.content import Content
 from graphrec.methods.item_knn import ItemKNN
+from graphrec.methods.item_to_item import ItemToItem
 from graphrec.methods.predictability import Predictability
+from graphrec.methods.trust import Trust
 from graphrec.methods.user_knn import UserKNN
 from graphrec.scoring.settings import spell
 
-__all__ = [
-    "METHODS",
-    "ItemKNN",
-    "Method",
-    "Predictability",
-    "UserKNN",
-    "describe_methods",
-    "method",
-]
+__all__ = ["METHODS", "Method", "describe_methods", "method"]
 
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (Predictability, UserKNN, ItemKNN)}
+METHODS: dict[str, type[Method]] = {
+    kind.name: kind
+    for kind in (Predictability, UserKNN, ItemKNN, ItemToItem, Trust, ClusterSmoothing, Content)
+}
 
 
 def method(spec: str | Method) -> Method:
@@ -31,7 +29,7 @@ def method(spec: str | Method) -> Method:
         return spec
     name, _, settings = spec.partition(":")
     kind = _named(name)
-    known = {field.name.rstrip("_"): field.name for field in fields(kind)}
+    known = {name: field.name for name, field in kind.declared().items()}
     given: dict[str, Any] = {}
     for setting in filter(str.strip, settings.split(",")):
         key, equals, value = (part.strip() for part in setting.partition("="))
@@ -58,12 +56,12 @@ def describe_methods(name: str | None = None) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=["method", "edges", "idea"])
     parameters = [
         (
-            field.name.rstrip("_"),
+            key,
             spell(field.default),
             field.metadata["parser"].expects,
             field.metadata["meaning"],
         )
-        for field in fields(_named(name))
+        for key, field in _named(name).declared().items()
     ]
     return pd.DataFrame(parameters, columns=["parameter", "default", "values", "meaning"])
 

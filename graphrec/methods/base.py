@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from dataclasses import Field, dataclass, fields, replace
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from graphrec.data.edges import Edges, EdgeType
+from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, ids_of
 from graphrec.data.ratings import Ratings
-from graphrec.data.reading import read_ratings
+from graphrec.data.reading import ReadOptions, read_ratings
 from graphrec.data.table import Source
 from graphrec.errors import DataError, UsageError
 from graphrec.kernels.arrays import Integers
+from graphrec.kernels.neighbours import Shaping
 from graphrec.methods.model import Model
 from graphrec.methods.parameters import (
     COUNT_OR_ALL,
@@ -38,6 +39,8 @@ class Method(ABC):
     name: ClassVar[str]
     rule: ClassVar[Rule]
     edge_types: ClassVar[tuple[EdgeType, ...]]  # The rule scores the first.
+    reads: ClassVar[frozenset[str]] = frozenset()  # "catalogues" and "trust", if the recipe does.
+    unused: ClassVar[tuple[str, ...]] = ()  # Shared parameters that mean nothing for it.
 
     keep: int | All | Auto = parameter(
         "auto", COUNT_OR_ALL.or_word("auto"), "Edges stored per node"
@@ -65,15 +68,24 @@ class Method(ABC):
     def __post_init__(self) -> None:
         for field in fields(self):
             value, parser = getattr(self, field.name), field.metadata["parser"]
+            if field.name in self.unused and value != field.default:
+                raise UsageError(f"{self.name} has no parameter '{field.name}'.")
             try:
                 object.__setattr__(self, field.name, parser.parse(value))
             except (TypeError, ValueError, OverflowError):
                 problem = f"{field.name.rstrip('_')} must be {parser.expects}, not {value!r}"
                 raise UsageError(f"{self.name}: {problem}.") from None
 
+    @classmethod
+    def declared(cls) -> dict[str, Field[Any]]:
+        """The parameters, by their public names."""
+        return {
+            field.name.rstrip("_"): field for field in fields(cls) if field.name not in cls.unused
+        }
+
     def parameters(self) -> dict[str, Any]:
         """Every parameter by its public name. It round-trips through JSON."""
-        return {field.name.rstrip("_"): getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, field.name) for name, field in self.declared().items()}
 
     def __str__(self) -> str:
         """The method as `graphrec.method` and the CLI take it."""
@@ -97,20 +109,20 @@ class Method(ABC):
 
     def scoring(self) -> Scoring:
         """The settings that questions need. Call it on the result of `for_data`."""
-        k, damping = limit(settled(self.k)), settled(self.damping)
-        return Scoring(self.rule, self.edge_types[0].name, self.rank, k, damping)
+        k = limit("all" if "k" in self.unused else settled(self.k))
+        return Scoring(self.rule, self.edge_types[0].name, self.rank, k, settled(self.damping))
 
     def edges(self, ratings: Ratings, only: Iterable[str] | None = None) -> tuple[Edges, ...]:
         """Run the recipe: for every node, or just for the edges that the nodes in `only` keep."""
-        nodes = None
+        method, nodes = self.for_data(ratings), None
         if only is not None:
-            ids = ratings.items if self.rule == "item" else ratings.users
+            ids = ids_of(ratings, EDGE_TYPES[method.scoring().edge_type].source)
             nodes = np.flatnonzero(ids.isin(list(only)))
-        return self.for_data(ratings)._recipe(ratings, nodes)
+        return method._recipe(ratings, nodes)
 
-    def fit(self, ratings: Source | Ratings) -> Model:
-        """Build a model in memory, with no database."""
-        data = read_ratings(ratings)
+    def fit(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> Model:
+        """Build a model in memory, with no database. `options` are those of `read_ratings`."""
+        data = read_ratings(ratings, **options)
         method = self.for_data(data)
         return Model(str(method), method.scoring(), data.scale, data, method._recipe(data, None))
 
@@ -118,9 +130,13 @@ class Method(ABC):
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         """A value for each parameter that may be `auto`."""
 
-    @abstractmethod
     def _needs_ratings(self) -> str | None:
         """The setting, if any, that makes implicit data unusable."""
+        return None
+
+    def _shaping(self, amplify: float = 1.0, negative: bool = False) -> Shaping:
+        shrink = 0.0 if "shrink" in self.unused else settled(self.shrink)
+        return Shaping(float(self.min_overlap), amplify, shrink, negative)
 
     @abstractmethod
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:

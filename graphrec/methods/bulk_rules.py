@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from graphrec.data.edges import Edges, ids_of
+from graphrec.data.edges import DEVIATES, IN_CLUSTER, Edges, ids_of
 from graphrec.data.ratings import Ratings
 from graphrec.data.scale import Scale
 from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
+from graphrec.kernels.clusters import smoothed_deviations
 from graphrec.kernels.neighbour_rules import Deviations, evidence_lists, neighbour_deviations
 from graphrec.kernels.path_rules import Predictors, path_deviations, path_lists
 from graphrec.kernels.ranking import TopLists
@@ -24,9 +25,13 @@ Lister = Callable[[Integers, int, int], TopLists]
 @dataclass(frozen=True, eq=False)
 class BulkRule(ABC):
     ratings: Ratings
-    edges: Edges
+    edge_sets: dict[str, Edges]
     scoring: Scoring
     scale: Scale
+
+    @cached_property
+    def edges(self) -> Edges:
+        return self.edge_sets[self.scoring.edge_type].as_speakers()
 
     @abstractmethod
     def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
@@ -60,6 +65,14 @@ class BulkRule(ABC):
     def _product(self, near: Sparse, far: Sparse) -> Lister:
         seen, items = self.ratings.seen, len(self.ratings.items)
         return lambda users, n, _shown: evidence_lists(near, far, seen, items, users, n)
+
+    def _every_item(self) -> Lister:
+        """Lists every unseen item, as a product through one node that joins all users to all items."""
+        users, items = len(self.ratings.users), len(self.ratings.items)
+        near = Sparse(np.arange(users + 1), np.zeros(users, np.uint32), np.ones(users))
+        return self._product(
+            near, Sparse(np.array([0, items]), np.arange(items, dtype=np.uint32), np.ones(items))
+        )
 
     def _votes(self, frequency: bool) -> Sparse:
         rated = self.ratings.by_user
@@ -133,4 +146,34 @@ class PathRule(UserRule):
         )
 
 
-BULK_RULES: dict[Rule, type[BulkRule]] = {"user": UserRule, "item": ItemRule, "path": PathRule}
+class SmoothedRule(UserRule):
+    @cached_property
+    def _clusters(self) -> tuple[Integers, Floats]:
+        """Each user's cluster, and each item's deviation in each cluster."""
+        membership, deviates = self.edge_sets[IN_CLUSTER.name], self.edge_sets[DEVIATES.name]
+        members = np.zeros(len(self.ratings.users), np.int64)
+        members[membership.sources] = membership.targets
+        deviations = np.full((len(self.ratings.items), deviates.sources.max(initial=0) + 1), np.nan)
+        deviations[deviates.targets, deviates.sources] = deviates.properties["value"]
+        return members, deviations
+
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        speakers, raters, share = (
+            self._speakers[0],
+            self.ratings.by_item,
+            self.scoring.smoothed_weight,
+        )
+        return smoothed_deviations(
+            speakers, self._speaker_means, raters, *self._clusters, share, users, items
+        )
+
+    def reacher(self) -> Lister:
+        return self._every_item()
+
+
+BULK_RULES: dict[Rule, type[BulkRule]] = {
+    "user": UserRule,
+    "item": ItemRule,
+    "path": PathRule,
+    "smoothed": SmoothedRule,
+}

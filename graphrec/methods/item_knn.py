@@ -46,4 +46,4 @@ class ItemKNN(Neighbourhood):
         }
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
-        return (Edges(SIMILAR_ITEM, *self._neighbours(ratings, nodes, self.keep_by == "source")),)
+        return (self._neighbours(ratings, nodes, owner_speaks=self.keep_by == "source"),)

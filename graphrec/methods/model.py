@@ -44,26 +44,25 @@ class Model:
         popular: list[str] | None = None,
     ) -> None:
         self.method, self.scoring, self.scale = method, scoring, scale
-        self.ratings, self.edge_sets = ratings, tuple(edge_sets)
-        self._rule = BULK_RULES[scoring.rule](ratings, edge_sets[0], scoring, scale)
+        self.ratings, self.edge_sets = ratings, {edges.type.name: edges for edges in edge_sets}
+        self._rule = BULK_RULES[scoring.rule](ratings, self.edge_sets, scoring, scale)
         self._stated_popular = popular
 
     def __repr__(self) -> str:
-        return f"<Model {self.method}: {len(self.edge_sets[0]):,} edges>"
+        return f"<Model {self.method}: {len(self._rule.edges):,} edges>"
 
     @property
     def edges(self) -> pd.DataFrame:
-        """The edges that score: source, target, weight and so on. The source speaks for the target."""
+        """The edges that score: source, target, weight and so on, as they are in the graph."""
         return self.edges_of(self.scoring.edge_type)
 
     def edges_of(self, edge_type: str) -> pd.DataFrame:
         """The edges of one type, such as HORTS."""
-        by_name = {edges.type.name: edges for edges in self.edge_sets}
-        if edge_type not in by_name:
+        if edge_type not in self.edge_sets:
             raise UsageError(
-                f"This model has no {edge_type} edges. {choices_hint(edge_type, by_name)}"
+                f"This model has no {edge_type} edges. {choices_hint(edge_type, self.edge_sets)}"
             )
-        return by_name[edge_type].to_frame(self.ratings)
+        return self.edge_sets[edge_type].to_frame(self.ratings)
 
     def predict(self, pairs: Source | Sequence[tuple[Id, Id]]) -> pd.DataFrame:
         """user, item, prediction, support and source for each pair, in the order asked."""

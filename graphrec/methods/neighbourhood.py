@@ -5,11 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from graphrec.data.edges import Edges, EdgeType
 from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError
-from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers
-from graphrec.kernels.neighbours import Shaping, most_similar
+from graphrec.kernels.arrays import Integers
+from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.overlap import vectors_from
+from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import (
     DEFAULT_VOTE,
     MSD_THRESHOLD,
@@ -19,6 +21,7 @@ from graphrec.kernels.similarities import (
     Similarity,
 )
 from graphrec.methods.base import Method
+from graphrec.methods.centring import centred_values
 from graphrec.methods.parameters import (
     FLAG,
     NUMBER,
@@ -94,15 +97,13 @@ class Neighbourhood(Method):
         centred = SIMILARITIES[self.similarity].centre and self.default_vote == "off"
         return f"similarity={self.similarity}" if centred else None
 
-    def _neighbours(
-        self, ratings: Ratings, nodes: Integers | None, owner_speaks: bool
-    ) -> tuple[Indices, Indices, dict[str, Floats | Indices]]:
-        """Sources, targets and properties of the edges that `nodes` keep."""
+    def _neighbours(self, ratings: Ratings, nodes: Integers | None, owner_speaks: bool) -> Edges:
+        """The edges that `nodes` keep."""
         of_users = self.rule == "user"
         size = len(ratings.users if of_users else ratings.items)
         features = ratings.by_item if of_users else ratings.by_user
         similarity = SIMILARITIES[self.similarity]
-        values, feature_weights = self._centred(ratings, features, similarity), None
+        values, feature_weights = centred_values(ratings, self.rule, similarity), None
         if self.default_vote != "off":
             similarity, values = Similarity(DEFAULT_VOTE, 2), features.values - self.default_vote
         elif self.max_msd != "off":
@@ -119,30 +120,27 @@ class Neighbourhood(Method):
             vectors_from(features._replace(values=values), size, feature_weights),
             similarity,
             Formula(similarity.formula, max_msd, float(self.extra_items)),
-            Shaping(float(self.min_overlap), self.amplify, settled(self.shrink), self.negative),
+            self._shaping(self.amplify, self.negative),
             limit(settled(self.keep)),
             owner_speaks,
             nodes,
         )
-        owners = np.repeat(np.arange(size) if nodes is None else nodes, lists.sizes).astype(
-            np.uint32
-        )
-        others, weights, overlaps = lists.packed_entries()
-        sources, targets = (owners, others) if owner_speaks else (others, owners)
-        return sources, targets, {"weight": weights, "overlap": overlaps}
+        return listed_edges(self.edge_types[0], lists, nodes, ratings, owner_speaks)
 
-    def _centred(self, ratings: Ratings, features: Sparse, similarity: Similarity) -> Floats:
-        if similarity.centre is None:
-            return features.values
-        means = (ratings.user_means, ratings.item_means)
-        own_means, feature_means = means if self.rule == "user" else means[::-1]
-        low, high = ratings.scale.low, ratings.scale.high
-        if similarity.centre == "own mean":
-            centred = features.values - own_means[features.indices]
-        elif similarity.centre == "feature mean":
-            centred = features.values - feature_means[row_numbers(features.starts)]
-        else:
-            centred = features.values - (low + high) / 2
-        # What is left of a rating equal to its mean must not pass for a direction.
-        centred[np.abs(centred) < 1e-12 * max(abs(low), abs(high))] = 0.0
-        return centred
+
+def listed_edges(
+    edge_type: EdgeType,
+    lists: Shortlists,
+    nodes: Integers | None,
+    ratings: Ratings,
+    owner_speaks: bool = False,
+) -> Edges:
+    """The lists of `nodes`, or of every node, as edges."""
+    owners = np.arange(len(lists.sizes)) if nodes is None else nodes
+    keepers = np.repeat(owners.astype(np.uint32), lists.sizes)
+    others, weights, overlaps = lists.packed_entries()
+    sources, targets = (keepers, others) if owner_speaks else (others, keepers)
+    edges = Edges(edge_type, sources, targets, {"weight": weights, "overlap": overlaps})
+    if "mean" in edge_type.properties:
+        edges.properties["mean"] = ratings.user_bases[sources]
+    return edges

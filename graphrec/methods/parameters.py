@@ -58,6 +58,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 FLAG = _checked(
     lambda value: _TRUTH.get(str(value).lower()), lambda v: v is not None, "true or false"
 )
+TEXT = _checked(str, bool, "text")
 NUMBER = _checked(float, math.isfinite, "a number")
 POSITIVE = _checked(float, lambda value: 0 < value < math.inf, "a number above 0")
 NOT_NEGATIVE = _checked(float, lambda value: 0 <= value < math.inf, "a number from 0 up")

@@ -45,6 +45,4 @@ class UserKNN(Neighbourhood):
         return {"similarity": similarity, "shrink": shrink, "keep": 100, "k": "all", "damping": 0.4}
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
-        sources, targets, properties = self._neighbours(ratings, nodes, owner_speaks=False)
-        properties["mean"] = ratings.user_means[sources]
-        return (Edges(SIMILAR_USER, sources, targets, properties),)
+        return (self._neighbours(ratings, nodes, owner_speaks=False),)

@@ -1,12 +1,23 @@
-"""The scoring rules for one question at a time: Cypher, run on the stored edges and live ratings."""
+"""The scoring rules for one question at a time: Cypher, on the stored edges and live ratings."""
 
+from graphrec.data.edges import TRUSTS
 from graphrec.questions.base import Questions
 from graphrec.questions.neighbours import ItemQuestions, UserQuestions
 from graphrec.questions.paths import PathQuestions
+from graphrec.questions.smoothed import SmoothedQuestions
+from graphrec.questions.trust import TrustQuestions
 from graphrec.scoring.settings import Rule
+from graphrec.store.records import ModelRecord
 
-QUESTIONS: dict[Rule, type[Questions]] = {
+_BY_RULE: dict[Rule, type[Questions]] = {
     "user": UserQuestions,
     "item": ItemQuestions,
     "path": PathQuestions,
+    "smoothed": SmoothedQuestions,
 }
+
+
+def questions_for(record: ModelRecord) -> type[Questions]:
+    """The class that answers for a model."""
+    scoring = record.scoring
+    return TrustQuestions if scoring.edge_type == TRUSTS.name else _BY_RULE[scoring.rule]

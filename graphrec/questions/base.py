@@ -94,6 +94,7 @@ class Questions(ABC):
             "damping": scoring.damping,
             "center": scoring.center,
             "weighted": scoring.weighted_paths,
+            "lambda": scoring.smoothed_weight,
             "low": scale.low,
             "high": scale.high,
         }

@@ -42,7 +42,7 @@ class NeighbourQuestions(Questions):
 
     def _sums(self, asker: Asker, item: str) -> Sums:
         rows = self._ask(self._query("predict"), item=item, **self.parameters(asker))
-        return Sums(*rows[0][1:]) if rows else Sums()
+        return Sums(*rows[0][1:3], int(rows[0][3])) if rows else Sums()
 
     def _score_terms(self, asker: Asker, item: str) -> list[Term]:
         gain, pivot, frequency = itemgetter("gain", "pivot", "frequency")(self.parameters(asker))
@@ -66,11 +66,14 @@ class NeighbourQuestions(Questions):
 class UserQuestions(NeighbourQuestions):
     side = "user"
 
+    def _did(self, rating: float) -> str:
+        return "has it" if self.record.scale.implicit else f"rated it {number(rating)}"
+
     def _speakers(self, asker: Asker, item: str) -> list[tuple[Term, float]]:
         speakers = []
-        for other, weight, rating, mean in self._ask("user_terms", user=asker.id, item=item):
-            did = "has it" if self.record.scale.implicit else f"rated it {number(rating)}"
-            text = f"{other} (similarity {number(weight)}) {did}"
+        rows = self._ask(self._query("terms"), user=asker.id, item=item)
+        for other, weight, rating, mean in rows:
+            text = f"{other} (similarity {number(weight)}) {self._did(rating)}"
             centre = mean if self.record.scoring.center else self._base(asker)
             speakers.append((Term(0.0, text, other, 1, rating, weight, rating), centre))
         return speakers

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Rule = Literal["user", "item", "path"]
+Rule = Literal["user", "item", "path", "smoothed"]
 Rank = Literal["evidence", "prediction", "frequency"]
 
 # What `all` stands for, in kernels and in Cypher.
@@ -31,6 +31,7 @@ class Scoring:
     k: int
     damping: float
     center: bool = True  # User rule: a rating deviates from its rater's mean, not the asker's.
+    smoothed_weight: float = 0.0
     kept_by_source: bool = False
     max_depth: int = 1
     weighted_paths: bool = False

@@ -16,11 +16,11 @@ import pandas as pd
 import pyarrow as pa
 
 from graphrec import progress
-from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType
+from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.data.ratings import Ratings, Update
 from graphrec.errors import StoreError
 from graphrec.store.library import Dialect
-from graphrec.store.protocol import NodeChanges, Row, Session
+from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
 from graphrec.store.records import Header, ModelRecord
 
 _GB = 1 << 30
@@ -31,7 +31,9 @@ _TABLES = (
     "NODE TABLE Item(id STRING PRIMARY KEY, title STRING, mean DOUBLE, count INT64)",
     "NODE TABLE Model(name STRING PRIMARY KEY, method STRING, parameters STRING, scoring STRING, "
     "scale STRING, edges STRING, revision INT64, build INT64, built_at STRING)",
+    "NODE TABLE Cluster(id STRING PRIMARY KEY, number INT64, model STRING, build INT64)",
     "REL TABLE RATED(FROM User TO Item, rating DOUBLE, timestamp INT64)",
+    "REL TABLE STATES_TRUST(FROM User TO User, weight DOUBLE, timestamp INT64)",
 )
 
 
@@ -191,17 +193,17 @@ class EmbeddedSession(Session):
         frame: pd.DataFrame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         return frame
 
-    def _rating_rows(self) -> pd.DataFrame:
+    def _link_rows(self, link: Link) -> pd.DataFrame:
         return self._frame(
-            "MATCH (u:User)-[r:RATED]->(i:Item) "
-            "RETURN u.id AS user, i.id AS item, r.rating AS rating, r.timestamp AS timestamp"
+            f"MATCH (a)-[r:{link.name}]->(b) "
+            f"RETURN a.id AS source, b.id AS target, r.{link.value} AS value, r.timestamp AS timestamp"
         )
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
-        columns = ", ".join(f"e.{key} AS {key}" for key in edge_type.properties)
+        columns = "".join(f", e.{key} AS {key}" for key in edge_type.properties)
         return self._frame(
             f"MATCH (a)-[e:{edge_type.name} {{build: {build:d}}}]->(b) "
-            f"RETURN a.id AS source, b.id AS target, {columns}"
+            f"RETURN a.id AS source, b.id AS target{columns}"
         )
 
     def _start_writing(self, rows: int) -> None:
@@ -219,10 +221,11 @@ class EmbeddedSession(Session):
             table = pa.Table.from_pandas(frame, preserve_index=False).combine_chunks()
             self.rows(text, {"rows": table})
 
-    def add(self, header: Header, nodes: Sequence[NodeChanges], update: Update | None) -> None:
-        self._start_writing(
-            sum(changes.properties.size for changes in nodes) + len(update.added if update else ())
-        )
+    def add(
+        self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]
+    ) -> None:
+        links = sum(len(update.ratings) for update in updates.values())
+        self._start_writing(links + sum(changes.properties.size for changes in nodes))
         if self.header is None:
             for table in _TABLES:
                 self.rows(f"CREATE {table}", {})
@@ -236,20 +239,23 @@ class EmbeddedSession(Session):
         with progress.task("Writing ratings"):
             for changes in nodes:
                 self._put_nodes(changes)
-            if update:
-                rows = update.ratings.to_frame().reindex(
-                    columns=["user", "item", "rating", "timestamp"]
-                )
-                rows = rows.astype({"timestamp": "Int64"})
-                self._load(
-                    "LOAD FROM $rows MATCH (:User {id: user})-[r:RATED]->(:Item {id: item}) "
-                    "SET r.rating = rating, r.timestamp = timestamp",
-                    rows[update.changed],
-                )
-                self._load("COPY RATED FROM $rows", rows[update.added])
+            for link, update in updates.items():
+                self._put_links(link, update)
+
+    def _put_links(self, link: Link, update: Update) -> None:
+        rows = update.ratings.to_frame().reindex(columns=["user", "item", "rating", "timestamp"])
+        rows = rows.astype({"timestamp": "Int64"})
+        self._load(
+            f"LOAD FROM $rows MATCH (:User {{id: user}})-[r:{link.name}]->(:{link.target} {{id: item}}) "
+            f"SET r.{link.value} = rating, r.timestamp = timestamp",
+            rows[update.changed],
+        )
+        self._load(f"COPY {link.name} FROM $rows", rows[update.added])
 
     def _put_nodes(self, changes: NodeChanges) -> None:
         label, properties = changes.label, changes.properties
+        if not len(properties):
+            return
         # Property names hold only word characters: see `read_catalogue`.
         names = [f"`{name}`" for name in properties.columns]
         for name in names:
@@ -264,13 +270,12 @@ class EmbeddedSession(Session):
         self._load(f"COPY {label}({', '.join(['id', *names])}) FROM $rows", rows[~known])
 
     def _create_edge_table(self, name: str, edge_type: EdgeType) -> None:
-        columns = ", ".join(
-            f"{key} {_COLUMN_TYPES[kind]}" for key, kind in edge_type.properties.items()
+        columns = "".join(
+            f"{key} {_COLUMN_TYPES[kind]}, " for key, kind in edge_type.properties.items()
         )
         ends = f"FROM {edge_type.source} TO {edge_type.target}"
         self.rows(
-            f"CREATE REL TABLE IF NOT EXISTS {name}({ends}, {columns}, model STRING, build INT64)",
-            {},
+            f"CREATE REL TABLE IF NOT EXISTS {name}({ends}, {columns}model STRING, build INT64)", {}
         )
 
     def put_model(self, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> None:
@@ -279,9 +284,12 @@ class EmbeddedSession(Session):
             for old in self.models():
                 if old.name == record.name:
                     self.drop_model(old)
+            self._put_nodes(cluster_nodes(record, edge_sets, ratings))
             for edges in edge_sets:
                 self._create_edge_table(edges.type.name, edges.type)
-                rows = edges.to_frame(ratings).assign(model=record.name, build=record.build)
+                rows = edges.to_frame(ratings, record.build).assign(
+                    model=record.name, build=record.build
+                )
                 self._load(f"COPY {edges.type.name} FROM $rows", rows)
         properties = record.to_properties()
         self.rows(
@@ -304,6 +312,7 @@ class EmbeddedSession(Session):
             )
             self.rows(f"DROP TABLE {name}", {})
             self.rows(f"ALTER TABLE Survivors RENAME TO {name}", {})
+        self.rows("MATCH (c:Cluster {build: $build}) DETACH DELETE c", {"build": record.build})
         self.rows("CHECKPOINT", {})
 
     def drop_all(self) -> None:

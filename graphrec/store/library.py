@@ -72,6 +72,11 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
     """The text to run. Its only comments are the `// one r per` marks, for `schema` to read."""
     text = _HOP.sub(lambda hop: hop[1] * query.hops, read(query.name, dialect).statement)
     text = text.replace("1..6", f"1..{query.longest}")
+    if query.edge_type == "TRUSTS" and _MODEL_EDGE.search(text):
+        # Trust points at the speaker, weighs trust x confidence, and is inferred from direct edges.
+        text = re.sub(r"<-(\[\w*:(?:SIMILAR_USER|PREDICTS)[^\]]*\])-", r"-\1->", text)
+        text = text.replace("e.weight", "(e.weight * e.confidence)")
+        text = text.replace("e.model = $model", "e.model = $model AND e.hops = 1")
     if query.edge_type:
         text = _MODEL_EDGE.sub(f":{query.edge_type}", text)
     if by_build:

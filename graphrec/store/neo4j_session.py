@@ -11,16 +11,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from graphrec import progress
-from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, Label, ids_of
+from graphrec.data.edges import EDGE_TYPES, RATED, STATES_TRUST, Edges, EdgeType, Link, ids_of
+from graphrec.data.ids import Label
 from graphrec.data.ratings import NO_TIME, Ratings, Update
 from graphrec.kernels.arrays import Indices, row_numbers
 from graphrec.store.library import Dialect
 from graphrec.store.neo4j_edges import BATCH, End, write_relationships
-from graphrec.store.protocol import NodeChanges, Row, Session
+from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import MARKERS, VARIABLES, for_neo4j
 
-_MODEL_INDEXES = {"graphrec_model": f"FOR (n:{MARKERS['Model']}) REQUIRE n.name IS UNIQUE"}
+_MODEL_INDEXES = {
+    "graphrec_model": f"FOR (n:{MARKERS['Model']}) REQUIRE n.name IS UNIQUE",
+    "graphrec_cluster": f"FOR (n:{MARKERS['Cluster']}) REQUIRE n.id IS UNIQUE",
+}
 _INDEXES = _MODEL_INDEXES | {
     "graphrec_user": f"FOR (n:{MARKERS['User']}) REQUIRE n.id IS UNIQUE",
     "graphrec_item": f"FOR (n:{MARKERS['Item']}) REQUIRE n.id IS UNIQUE",
@@ -29,6 +33,7 @@ _INDEXES = _MODEL_INDEXES | {
     "graphrec_user_id": "FOR (n:User) ON (n.id)",
     "graphrec_item_id": "FOR (n:Item) ON (n.id)",
 }
+_SECOND_VARIABLES = {"User": "other", "Item": "j", "Cluster": "c"}
 _IN_BATCHES = f"IN TRANSACTIONS OF {BATCH} ROWS"
 
 
@@ -72,17 +77,19 @@ class Neo4jSession(Session):
             dict(zip(names, (owners, others, *map(np.array, columns)), strict=True))
         )
 
-    def _rating_rows(self) -> pd.DataFrame:
+    def _link_rows(self, link: Link) -> pd.DataFrame:
         assert self.header
         time = "null" if self.header.attachment else "r.timestamp"
+        end = _SECOND_VARIABLES[link.target]
         rows = self._lists(
-            "MATCH (u:User) CALL (u) { MATCH (u)-[r:RATED]->(i:Item)\n// one r per i\n"
-            f"WITH i.id AS item, {time} AS time, r.rating AS rating "
-            "RETURN collect(item) AS items, collect(coalesce(rating, $blank)) AS ratings, "
+            f"MATCH (u:User) CALL (u) {{ MATCH (u)-[r:{link.name}]->({end}:{link.target})\n"
+            f"// one r per {end}\n"
+            f"WITH {end}.id AS target, {time} AS time, r.{link.value} AS value "
+            "RETURN collect(target) AS targets, collect(coalesce(value, $blank)) AS values, "
             "collect(coalesce(time, 0)) AS times, collect(time IS NULL) AS untimed } "
-            "RETURN u.id, items, ratings, times, untimed",
+            "RETURN u.id, targets, values, times, untimed",
             {"blank": np.nan},
-            ["user", "item", "rating", "timestamp", "untimed"],
+            ["source", "target", "value", "timestamp", "untimed"],
         )
         return rows.assign(
             timestamp=rows["timestamp"].astype("Int64").mask(rows["untimed"].astype(bool))
@@ -90,25 +97,27 @@ class Neo4jSession(Session):
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         keys = list(edge_type.properties)
-        a, b = "j" if edge_type.source == "Item" else "other", VARIABLES[edge_type.target]
-        lists = ", ".join(f"collect(e.{key}) AS {key}" for key in keys)
+        a, b = _SECOND_VARIABLES[edge_type.source], VARIABLES[edge_type.target]
+        lists = "".join(f", collect(e.{key}) AS {key}" for key in keys)
         return self._lists(
             f"MATCH ({b}:{edge_type.target}) CALL ({b}) {{ "
             f"MATCH ({a}:{edge_type.source})-[e:{edge_type.name} {{build: $build}}]->({b}) "
-            f"RETURN collect({a}.id) AS sources, {lists} }} RETURN {b}.id, sources, {', '.join(keys)}",
+            f"RETURN collect({a}.id) AS sources{lists} }} RETURN {', '.join([f'{b}.id', 'sources', *keys])}",
             {"build": build},
             ["target", "source", *keys],
         )
 
-    def add(self, header: Header, nodes: Sequence[NodeChanges], update: Update | None) -> None:
+    def add(
+        self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]
+    ) -> None:
         for name, definition in (_MODEL_INDEXES if header.attachment else _INDEXES).items():
             self.rows(f"CREATE {_kind(definition)} {name} IF NOT EXISTS {definition}", {})
         self.rows("MERGE (g:Graphrec) SET g += $header", {"header": header.to_properties()})
         self.header = header
         for changes in nodes:
             self._put_nodes(changes)
-        if update:
-            self._put_ratings(update)
+        for link, update in updates.items():
+            self._put_links(link, update)
 
     def _put_nodes(self, changes: NodeChanges) -> None:
         properties = changes.properties.astype(object).where(changes.properties.notna(), None)
@@ -120,32 +129,34 @@ class Neo4jSession(Session):
                 {"rows": rows[first : first + BATCH]},
             )
 
-    def _put_ratings(self, update: Update) -> None:
+    def _put_links(self, link: Link, update: Update) -> None:
         assert self._new_writer
         ratings = update.ratings
-        users, items, values = row_numbers(ratings.seen.starts), *ratings.seen[1:]
-        columns = {"rating": _with_nulls(values, np.isnan(values))}
+        sources, targets, values = row_numbers(ratings.seen.starts), *ratings.seen[1:]
+        columns = {link.value: _with_nulls(values, np.isnan(values))}
         if ratings.times is not None:
             columns["timestamp"] = _with_nulls(ratings.times, ratings.times == NO_TIME)
-        properties = ", ".join(f"{name}: ${name}[row]" for name in columns)
+        properties = "{" + ", ".join(f"{name}: ${name}[row]" for name in columns) + "}"
         for rows, action in (
-            (update.added, f"CREATE (a)-[:RATED {{{properties}}}]->(b)"),
+            (update.added, f"CREATE (a)-[:{link.name} {properties}]->(b)"),
             (
                 update.changed,
-                f"MATCH (a)-[r:RATED]->(b) SET r += {{timestamp: null}}, r += {{{properties}}}",
+                f"MATCH (a)-[r:{link.name}]->(b) SET r.timestamp = null, r += {properties}",
             ),
         ):
             if rows.any():
                 ends = (
-                    self._end(ratings, "User", users[rows]),
-                    self._end(ratings, "Item", items[rows]),
+                    self._end(ratings, "User", sources[rows]),
+                    self._end(ratings, link.target, targets[rows]),
                 )
                 chosen = {name: column[rows] for name, column in columns.items()}
-                write_relationships(self._new_writer, ends, chosen, action, {}, "Writing ratings")
+                write_relationships(
+                    self._new_writer, ends, chosen, action, {}, f"Writing {link.name}"
+                )
 
-    def _end(self, ratings: Ratings, label: Label, nodes: Indices) -> End:
-        ids, n = ids_of(ratings, label), VARIABLES[label]
-        if not (self.header and self.header.attachment):
+    def _end(self, ratings: Ratings, label: Label, nodes: Indices, build: int | None = None) -> End:
+        ids, n = ids_of(ratings, label, build), VARIABLES[label]
+        if label == "Cluster" or not (self.header and self.header.attachment):
             return End(nodes, ids, self.adapted(f"MATCH ({n}:{label} {{id: key}}) RETURN {n}"))
         # Their key may have no index, and we add none: find each node once, then go by element id.
         rows = self.rows(self.adapted(f"MATCH ({n}:{label}) RETURN {n}.id, elementId({n})"), {})
@@ -160,17 +171,18 @@ class Neo4jSession(Session):
         assert self._new_writer
         self._clear_debris()
         self.rows("MATCH (g:Graphrec) SET g.debris = $debris", {"debris": _debris(record)})
+        self._put_nodes(cluster_nodes(record, edge_sets, ratings))
         for edges in edge_sets:
             kind = edges.type
-            properties = ", ".join(f"{key}: ${key}[row]" for key in kind.properties)
+            properties = "".join(f"{key}: ${key}[row], " for key in kind.properties)
             write_relationships(
                 self._new_writer,
                 (
-                    self._end(ratings, kind.source, edges.sources),
-                    self._end(ratings, kind.target, edges.targets),
+                    self._end(ratings, kind.source, edges.sources, record.build),
+                    self._end(ratings, kind.target, edges.targets, record.build),
                 ),
                 {key: edges.properties[key] for key in kind.properties},
-                f"CREATE (a)-[:{kind.name} {{build: $build, {properties}, model: $model}}]->(b)",
+                f"CREATE (a)-[:{kind.name} {{build: $build, {properties}model: $model}}]->(b)",
                 {"model": record.name, "build": record.build},
                 f"Writing {kind.name}",
             )
@@ -201,6 +213,9 @@ class Neo4jSession(Session):
             for name in edge_types:
                 pattern = f"()-[e:{EDGE_TYPES[name].name} {{build: $build, model: $model}}]->()"
                 self._delete(pattern, {"model": model, "build": build})
+        self.rows(
+            self.adapted("MATCH (c:Cluster {build: $build}) DETACH DELETE c"), {"build": build}
+        )
         self.rows("MATCH (g:Graphrec) REMOVE g.debris", {})
 
     def _delete(self, pattern: str, parameters: dict[str, Any]) -> None:
@@ -213,7 +228,8 @@ class Neo4jSession(Session):
             self.drop_model(record)
         if not self.header.attachment:
             with progress.task("Removing ratings"):
-                self._delete(self.adapted("(:User)-[e:RATED]->(:Item)"), {})
+                for link in (RATED, STATES_TRUST):
+                    self._delete(self.adapted(f"(:User)-[e:{link.name}]->(:{link.target})"), {})
             for label in ("User", "Item"):
                 self._delete(f"(e:{MARKERS[label]} WHERE NOT EXISTS {{ (e)--() }})", {})
                 # Somebody else's relationships hold these, so they are theirs from now on.

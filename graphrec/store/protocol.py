@@ -1,16 +1,18 @@
 """What a graph database must do for graphrec."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
 
-from graphrec.data.edges import Edges, EdgeType, Label, ids_of
-from graphrec.data.ids import positions
+from graphrec.data.catalogue import property_name
+from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, ids_of
+from graphrec.data.ids import Label, as_id, positions
 from graphrec.data.ratings import NO_TIME, Ratings, Update
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
@@ -33,8 +35,15 @@ class Session(ABC):
     dialect: ClassVar[Dialect]
     header: Header | None  # None until something is loaded or attached.
 
+    @cached_property
+    def builds_read(self) -> set[int]:
+        """The builds whose edges this session has relied on."""
+        return set()
+
     def ask(self, query: Query, **parameters: Any) -> list[Row]:
         """Run a query from the library."""
+        if "build" in parameters:
+            self.builds_read.add(parameters["build"])
         return self.rows(self.adapted(statement(query, self.dialect)), parameters)
 
     def adapted(self, text: str) -> str:
@@ -46,16 +55,47 @@ class Session(ABC):
         nodes = self.ask(Query("models")) if self.header else []
         return [ModelRecord.from_properties(dict(node)) for (node,) in nodes]
 
-    def ratings(self) -> Ratings:
-        """Every user, item and rating."""
+    def ratings(self, also: Collection[str] = ()) -> Ratings:
+        """Every user, item and rating, and `also` the "catalogues" or "trust"."""
         assert self.header
-        rows = self._rating_rows()
+        ratings = self._links(RATED).including(self.ids("User"), self.ids("Item"))
+        ratings = replace(ratings, kind=self.header.kind, stated_scale=self.header.stated_scale)
+        labels: tuple[Label, ...] = ("User", "Item") if "catalogues" in also else ()
+        trust = (
+            self._links(STATES_TRUST) if "trust" in also and not self.header.attachment else None
+        )
+        return ratings.described(
+            {label: self._catalogue(label) for label in labels},
+            trust.including(trust.items, trust.users) if trust else None,
+        )
+
+    def _links(self, link: Link) -> Ratings:
+        rows = self._link_rows(link)
         times = rows["timestamp"].to_numpy(np.int64, na_value=NO_TIME)
-        values = rows["rating"].to_numpy(np.float64, na_value=np.nan)
+        values = rows["value"].to_numpy(np.float64, na_value=np.nan)
         known_times = times if rows["timestamp"].notna().any() else None
-        ratings = Ratings.from_rows(rows["user"], rows["item"], values, known_times)
-        ratings = ratings.including(self.ids("User"), self.ids("Item"))
-        return replace(ratings, kind=self.header.kind, stated_scale=self.header.stated_scale)
+        return Ratings.from_rows(rows["source"], rows["target"], values, known_times)
+
+    def _catalogue(self, label: Label) -> pd.DataFrame:
+        """Every node's own properties as text, a list's entries joined by `|`."""
+        assert self.header
+        node, names = VARIABLES[label], self.header.attachment
+        title = "i.title" if label == "Item" else "null"
+        rows = self.rows(
+            self.adapted(f"MATCH ({node}:{label}) RETURN {node}.id, {title}, {node}"), {}
+        )
+        skipped = {"id", "mean", "count", "_ID", "_LABEL", "title"}
+        if names:
+            skipped = {names.user_key if label == "User" else names.item_key, names.title or ""}
+        properties = [
+            {property_name(key): _text(value) for key, value in found.items() if key not in skipped}
+            | {"title": title if label == "Item" else _text(found.get("title"))}
+            for _, title, found in rows
+        ]
+        catalogue = pd.DataFrame(
+            properties, pd.Index([row[0] for row in rows], dtype="str"), dtype="str"
+        )
+        return catalogue.dropna(axis=1, how="all").sort_index(axis=1)
 
     def ids(self, label: Label) -> list[str]:
         text = f"MATCH ({VARIABLES[label]}:{label}) RETURN {VARIABLES[label]}.id"
@@ -63,9 +103,10 @@ class Session(ABC):
 
     def edges(self, record: ModelRecord, edge_type: EdgeType, ratings: Ratings) -> Edges:
         """A model's edges, numbered as in `ratings`."""
+        self.builds_read.add(record.build)
         rows = self._edge_rows(edge_type, record.build)
-        sources = positions(ids_of(ratings, edge_type.source), rows["source"])
-        targets = positions(ids_of(ratings, edge_type.target), rows["target"])
+        sources = positions(ids_of(ratings, edge_type.source, record.build), rows["source"])
+        targets = positions(ids_of(ratings, edge_type.target, record.build), rows["target"])
         known = (sources >= 0) & (targets >= 0)
         properties = {
             key: rows[key].to_numpy(kind)[known] for key, kind in edge_type.properties.items()
@@ -86,16 +127,18 @@ class Session(ABC):
         """Run the user's Cypher. It can write only in a session from `Store.writing`."""
 
     @abstractmethod
-    def _rating_rows(self) -> pd.DataFrame:
-        """user, item, rating, timestamp."""
+    def _link_rows(self, link: Link) -> pd.DataFrame:
+        """source, target, value, timestamp."""
 
     @abstractmethod
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         """source, target and the type's properties."""
 
     @abstractmethod
-    def add(self, header: Header, nodes: Sequence[NodeChanges], update: Update | None) -> None:
-        """Write the header, then the nodes, then the added and changed ratings."""
+    def add(
+        self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]
+    ) -> None:
+        """Write the header, then the nodes, then the added and changed links."""
 
     @abstractmethod
     def put_model(self, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> None:
@@ -107,6 +150,27 @@ class Session(ABC):
     @abstractmethod
     def drop_all(self) -> None:
         """Remove all that graphrec stored."""
+
+
+def cluster_nodes(record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> NodeChanges:
+    """The Cluster nodes that a model's edges need."""
+    numbers = np.unique(
+        [
+            n
+            for edges in edge_sets
+            if edges.type.source == "Cluster"
+            for n in np.unique(edges.sources)
+        ]
+    )
+    ids = ids_of(ratings, "Cluster", record.build)[numbers.astype(int)]
+    properties = {"number": numbers.astype(int), "model": record.name, "build": record.build}
+    return NodeChanges("Cluster", pd.DataFrame(properties, ids))
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, list):
+        return "|".join(map(as_id, value))
+    return None if value is None else as_id(value)
 
 
 class Store(Protocol):

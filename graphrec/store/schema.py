@@ -4,13 +4,19 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from graphrec.data.edges import Label
+from graphrec.data.ids import Label
 from graphrec.errors import UsageError
 
 # On Neo4j our nodes carry one of these too, and are matched by it alone.
-MARKERS = {"User": "GraphrecUser", "Item": "GraphrecItem", "Model": "GraphrecModel"}
+MARKERS = {
+    "User": "GraphrecUser",
+    "Item": "GraphrecItem",
+    "Model": "GraphrecModel",
+    "Cluster": "GraphrecCluster",
+}
 
-_NODE = re.compile(r"\((\w*):(User|Item|Model)\b")
+_NODE = re.compile(r"\((\w*):(User|Item|Model|Cluster)\b")
+_OUR_NODE = re.compile(r"\((\w*):(Model|Cluster)\b")
 _RATED_ITEM = re.compile(r"(:RATED\]->\(\w+):Item\)")
 _TOKEN = re.compile(
     r"\((?P<node>\w*):(?P<label>User|Item)(?: \{id: (?P<id>[$\w]+)\})?\)"
@@ -18,9 +24,9 @@ _TOKEN = re.compile(
     r"|// one r per (?P<pair>.*)"
     r"|\b(?P<owner>\w+)\.(?P<property>id|title|count|rating)\b"
 )
-# The query files call items i and j. Any other variable with an id is a user.
+# The query files call items i and j, and clusters c. Any other variable with an id is a user.
 _ITEM_VARIABLES = ("i", "j")
-VARIABLES = {"User": "u", "Item": "i"}
+VARIABLES = {"User": "u", "Item": "i", "Cluster": "c"}
 
 
 def quote(name: str) -> str:
@@ -82,8 +88,8 @@ def for_neo4j(text: str, attachment: Attachment | None) -> str:
     """Match our own nodes by their markers, or an attached graph by its names."""
     if attachment is None:
         return _NODE.sub(lambda node: f"({node[1]}:{MARKERS[node[2]]}", for_own_graph(text))
+    text = _OUR_NODE.sub(lambda node: f"({node[1]}:{MARKERS[node[2]]}", text)
     # One pass, so that nothing in their names is taken for one of ours.
-    text = text.replace("(m:Model", f"(m:{MARKERS['Model']}")
     return _TOKEN.sub(lambda token: _attached(token, attachment), text)
 
 
@@ -102,6 +108,8 @@ def _attached(token: re.Match[str], names: Attachment) -> str:
         either = f"{node}.{key} IN [{value}, toIntegerOrNull({value})]"
         return f"({node}:{label} WHERE {either} AND toString({node}.{key}) = {value})"
     node, wanted = token["owner"], token["property"]
+    if node == VARIABLES["Cluster"]:
+        return token[0]
     if wanted == "rating":
         return _rating(node, names)
     if wanted == "title":

@@ -1,0 +1,96 @@
+"""Cluster-based smoothing."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from graphrec.data.edges import DEVIATES, IN_CLUSTER, MAX_CLUSTERS, SIMILAR_USER, Edges, EdgeType
+from graphrec.data.ratings import Ratings
+from graphrec.kernels.arrays import Floats, Integers
+from graphrec.kernels.clusters import Smoothing, cluster_deviations, k_means, smoothed_neighbours
+from graphrec.kernels.selection import check_edge_count
+from graphrec.kernels.similarities import SIMILARITIES
+from graphrec.methods.base import Method
+from graphrec.methods.centring import centred_values
+from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.parameters import (
+    FLAG,
+    FRACTION,
+    NOT_NEGATIVE,
+    limit,
+    parameter,
+    settled,
+    whole,
+)
+from graphrec.scoring.settings import Rule, Scoring
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterSmoothing(Method):
+    """A neighbour's cluster fills in the ratings that they lack.
+
+    prediction = mean(you) + sum d w x / (sum d |w| + damping) over your neighbours. For a real
+    rating x is its deviation from the neighbour's mean and d is 1 - lambda; for a missing one x
+    is their cluster's deviation and d is lambda (Xue et al., 2005).
+    """
+
+    name: ClassVar[str] = "cluster-smoothing"
+    rule: ClassVar[Rule] = "smoothed"
+    edge_types: ClassVar[tuple[EdgeType, ...]] = (SIMILAR_USER, IN_CLUSTER, DEVIATES)
+    unused: ClassVar[tuple[str, ...]] = ("k",)
+
+    clusters: int = parameter(20, whole(1, MAX_CLUSTERS), "How many clusters of users")
+    lambda_: float = parameter(
+        0.1, FRACTION, "What a smoothed rating counts for; a real one counts 1 - lambda"
+    )
+    preselect: float = parameter(
+        1.0, FRACTION, "The nearest clusters, up to this share of users, give candidates"
+    )
+    prior: float = parameter(
+        30.0, NOT_NEGATIVE, "Imaginary cluster members at each item's overall deviation"
+    )
+    seed: int = parameter(0, whole(0), "Seeds the clustering")
+    negative: bool = parameter(False, FLAG, "Keep negative weights too, chosen by absolute value")
+
+    def scoring(self) -> Scoring:
+        return replace(super().scoring(), smoothed_weight=self.lambda_)
+
+    def _defaults(self, ratings: Ratings) -> dict[str, Any]:
+        return {"keep": 100, "shrink": 25, "damping": 0.5}
+
+    def _needs_ratings(self) -> str:
+        return self.name
+
+    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
+        users = np.arange(len(ratings.users)) if nodes is None else nodes
+        active, items = np.flatnonzero(ratings.user_counts), len(ratings.items)
+        clusters = min(self.clusters, len(active))
+        check_edge_count(clusters * items, "fewer clusters")
+        # Each rating less its user's mean, which is how adjusted cosine reads them.
+        centred = ratings.by_user._replace(
+            values=centred_values(ratings, "item", SIMILARITIES["adjusted-cosine"])
+        )
+        members = k_means(centred, items, clusters, self.seed)
+        deviations = cluster_deviations(centred, members, items, clusters, self.prior)
+        job = Smoothing(
+            centred,
+            members,
+            deviations,
+            self.lambda_,
+            max(1.0, round(self.preselect * len(active), 9)),
+            self._shaping(negative=self.negative),
+            limit(settled(self.keep)),
+        )
+        return (
+            listed_edges(SIMILAR_USER, smoothed_neighbours(job, users), nodes, ratings),
+            Edges(IN_CLUSTER, active.astype(np.uint32), members[active].astype(np.uint32), {}),
+            deviation_edges(ratings, deviations),
+        )
+
+
+def deviation_edges(ratings: Ratings, deviations: Floats) -> Edges:
+    """From every cluster to every rated item."""
+    items, clusters = np.nonzero(np.broadcast_to(ratings.item_counts[:, None], deviations.shape))
+    values = {"value": deviations[items, clusters]}
+    return Edges(DEVIATES, clusters.astype(np.uint32), items.astype(np.uint32), values)

@@ -1,0 +1,87 @@
+"""Trust inference."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from graphrec.data.edges import TRUSTS, Edges, EdgeType
+from graphrec.data.ratings import Ratings
+from graphrec.errors import DataError
+from graphrec.kernels.arrays import Integers, Sparse
+from graphrec.kernels.overlap import vectors_from
+from graphrec.kernels.similarities import SIMILARITIES, Formula
+from graphrec.kernels.trust import MERGES, Trusted, direct_and_inferred
+from graphrec.methods.base import Method
+from graphrec.methods.centring import centred_values
+from graphrec.methods.parameters import FLAG, choice, limit, parameter, settled, whole
+from graphrec.scoring.settings import MAX_DEPTH, Rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trust(Method):
+    """Those you trust speak for you, and so do those whom they trust.
+
+    Users with co-rated items have a direct trust (Pearson) and a confidence (their overlap over
+    the truster's largest). Others are linked along the shortest paths. Scores are those of
+    user-knn with w = trust x confidence (Papagelis, Plexousakis and Kutsuras, 2005).
+    """
+
+    name: ClassVar[str] = "trust"
+    rule: ClassVar[Rule] = "user"
+    edge_types: ClassVar[tuple[EdgeType, ...]] = (TRUSTS,)
+    reads: ClassVar[frozenset[str]] = frozenset({"trust"})
+
+    max_depth: int = parameter(
+        2, whole(1, MAX_DEPTH), "The longest path along which trust is inferred"
+    )
+    paths: str = parameter("weighted", choice(*MERGES), "How several paths to one user are merged")
+    sources: Literal["both", "ratings", "stated"] = parameter(
+        "both", choice("both", "ratings", "stated"), "Where direct trust comes from"
+    )
+    negative: bool = parameter(False, FLAG, "Keep distrust too, chosen by absolute value")
+
+    def _defaults(self, ratings: Ratings) -> dict[str, Any]:
+        if self.sources == "stated" and ratings.trust is None:
+            raise DataError("Nobody has stated any trust. Add it with load --trust FILE.")
+        return {"keep": 200, "k": "all", "shrink": 0, "damping": 1}
+
+    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
+        everyone = np.arange(len(ratings.users))
+        users = everyone if nodes is None else nodes
+        similarity = SIMILARITIES["full-cosine" if ratings.scale.implicit else "pearson"]
+        raters = ratings.by_item._replace(values=centred_values(ratings, "user", similarity))
+        legs, inferred = direct_and_inferred(
+            vectors_from(_no_rows(0) if self.sources == "stated" else raters, len(everyone)),
+            Formula(similarity.formula, 0.0, 0.0),
+            similarity.lanes,
+            self._shaping(negative=self.negative),
+            self._stated(ratings),
+            limit(settled(self.keep)),
+            MERGES.index(self.paths),
+            self.max_depth,
+            users,
+        )
+        direct, far = _columns(legs, everyone), _columns(inferred, users)
+        asked = np.isin(direct["source"], users)
+        columns = {key: np.concatenate((direct[key][asked], far[key])) for key in direct}
+        sources, targets = columns.pop("source").astype(np.uint32), columns.pop("target")
+        return (Edges(TRUSTS, sources, targets, columns | {"mean": ratings.user_bases[targets]}),)
+
+    def _stated(self, ratings: Ratings) -> Sparse:
+        if ratings.trust is None or self.sources == "ratings":
+            return _no_rows(len(ratings.users))
+        stated = ratings.trust.including(ratings.users, ratings.users).seen
+        return stated._replace(values=stated.values / (np.abs(stated.values).max() or 1.0))
+
+
+def _no_rows(size: int) -> Sparse:
+    return Sparse(np.zeros(size + 1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
+
+
+def _columns(found: Trusted, owners: Integers) -> dict[str, Any]:
+    lists = found.lists
+    others, _, overlaps = lists.packed_entries()
+    values = {"weight": found.trust, "confidence": found.confidence, "hops": found.hops}
+    ends = {"source": np.repeat(owners, lists.sizes), "target": others, "overlap": overlaps}
+    return ends | {key: lists.packed(slots) for key, slots in values.items()}

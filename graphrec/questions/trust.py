@@ -1,0 +1,55 @@
+"""Questions along trust edges, which can show the chain of people behind inferred trust."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from graphrec.questions.base import Asker
+from graphrec.questions.neighbours import UserQuestions, neighbour_frame
+from graphrec.questions.terms import Term, number
+from graphrec.store.protocol import Row
+
+
+class TrustQuestions(UserQuestions):
+    def _speakers(self, asker: Asker, item: str) -> list[tuple[Term, float]]:
+        speakers = super()._speakers(asker, item)
+        routes = (
+            self._routes(asker.id, [term.via for term, _ in speakers if term.via])
+            if speakers
+            else []
+        )
+        routes.sort(key=lambda route: (-self._describe_route(*route)[1], route[0]))
+        chains: dict[str | None, list[str]] = {}
+        for users, _edges in routes:
+            chains.setdefault(users[-1], users)
+        told = []
+        for term, mean in speakers:
+            chain = chains.get(term.via, [asker.id, str(term.via)])
+            trusted = ", who trusts ".join(chain[1:])
+            text = (
+                f"you trust {trusted}, who {self._did(term.rating)} (weight {number(term.weight)})"
+            )
+            told.append((term._replace(explanation=text, hops=len(chain) - 1), mean))
+        return told
+
+    def _routes(self, user: str, others: list[str], **narrowing: int) -> list[Row]:
+        routes = super()._routes(user, others, **narrowing)
+        return [route for route in routes if sum(edge["weight"] < 0 for edge in route[1]) < 2]
+
+    def _describe_route(self, users: list[str], edges: list[Mapping[str, Any]]) -> tuple[Any, ...]:
+        """A path's weight is its trust times its confidence."""
+        overlap = sum(edge["overlap"] for edge in edges)
+        weight = sum(edge["overlap"] * abs(edge["weight"]) for edge in edges) / overlap
+        for edge in edges:
+            weight *= edge["confidence"] * (-1 if edge["weight"] < 0 else 1)
+        steps = (
+            f"{other} ({number(edge['weight'])})"
+            for other, edge in zip(users[1:], edges, strict=True)
+        )
+        return len(edges), weight, f"{users[0]} trusts {', who trusts '.join(steps)}"
+
+    def similar(self, node: str, n: int) -> pd.DataFrame:
+        self.require_user(node)
+        rows = self._ask("trusted", user=node, n=n)
+        return neighbour_frame(rows, ["user", "weight", "overlap", "trust", "confidence", "hops"])

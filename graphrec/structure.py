@@ -1,0 +1,46 @@
+"""The shape of a model's edges: enough to see that they are too few, or reach too little."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from graphrec.data.edges import EDGE_TYPES, ids_of
+from graphrec.store.protocol import Session
+from graphrec.store.records import ModelRecord
+
+_SAMPLE = 200
+_LONGEST = 3
+
+
+def structure_frame(session: Session, record: ModelRecord) -> pd.DataFrame:
+    """One row per measure. Reach is averaged over a seeded sample of the nodes."""
+    ratings, kind = session.ratings(), EDGE_TYPES[record.scoring.edge_type]
+    edges, size = (
+        session.edges(record, kind, ratings).as_speakers(),
+        len(ids_of(ratings, kind.source)),
+    )
+    nodes = f"{kind.source.lower()}s"
+    speakers = sparse.csr_array(
+        (np.ones(len(edges), np.float32), (edges.targets, edges.sources)), (size, size)
+    )
+    degrees = np.diff(speakers.indptr)
+    components = np.bincount(csgraph.connected_components(speakers, connection="weak")[1])
+    measures: dict[str, float] = {
+        nodes: size,
+        **{f"{name} edges": count for name, count in record.edges.items()},
+        "least neighbours": degrees.min(),
+        "median neighbours": float(np.median(degrees)),
+        "most neighbours": degrees.max(),
+        f"{nodes} with no neighbour": np.count_nonzero(degrees == 0),
+        "components": len(components),
+        f"{nodes} in the largest component": components.max(),
+    }
+    sample = np.random.default_rng(0).permutation(size)[:_SAMPLE]
+    reached = sparse.eye_array(size, dtype=np.float32, format="csr")[sample]
+    for length in range(1, max(record.scoring.max_depth, _LONGEST) + 1):
+        reached = (reached + reached @ speakers).sign()
+        share = (reached.nnz - len(sample)) / len(sample) / max(size - 1, 1)
+        measures[f"% of {nodes} within {length} hop{'s' * (length > 1)}"] = round(100 * share, 1)
+    values = pd.Series([np.array(value).item() for value in measures.values()], dtype=object)
+    return pd.DataFrame({"measure": list(measures), "value": values})
