@@ -1,55 +1,116 @@
-"""Each method's defaults on the official u1 split of ml-100k: python -m benchmarks.accuracy"""
+"""Every method's defaults on every data set: python -m benchmarks.accuracy
+
+With `targets`, only the default models on the standard benchmarks; with `tuned`, those again
+after tuning on a split of their training data.
+"""
+
+import sys
 
 import numpy as np
+import pandas as pd
 
 import graphrec
 from benchmarks.common import DATA, heading, row
+from graphrec.evaluation.splits import folds_of
 from graphrec.methods import METHODS
 
-NO_EDGES = "user-knn:min_overlap=1000000"  # Only fallbacks: the user's mean, and popular items.
+HOLDOUT = {"split": "holdout:0.2"}
+U1 = {"train": "ml-100k/u1.base", "test": "ml-100k/u1.test"}
+TOPN = {"train": "ml-1m/topn/train.csv", "test": "ml-1m/topn/test.csv"}
+GOWALLA = {"train": "gowalla/train.csv", "test": "gowalla/test.csv"}
+SETS = {
+    "ml-100k u1": U1 | {"items": "ml-100k/u.item"},
+    "ml-latest-small": {
+        "data": "ml-latest-small/ratings.csv",
+        "items": "ml-latest-small/movies.csv",
+    }
+    | HOLDOUT,
+    "ml-1m": {"data": "ml-1m/ratings.csv", "items": "ml-1m/movies.dat"} | HOLDOUT,
+    "filmtrust": {"data": "filmtrust/ratings.txt", "trust": "filmtrust/trust.txt"} | HOLDOUT,
+    "movietweetings": {"data": "movietweetings/ratings.dat", "items": "movietweetings/movies.dat"}
+    | HOLDOUT,
+    "bookcrossing": {"data": "bookcrossing/book_ratings.dat"} | HOLDOUT,
+    "ciao": {"data": "ciao/ratings.csv"} | HOLDOUT,
+    "lastfm": {"data": "lastfm/user_artists.dat", "trust": "lastfm/user_friends.dat"} | HOLDOUT,
+    "ml-1m topn": TOPN,
+    "gowalla": GOWALLA,
+}
 
 
-def split(train, test):
-    return graphrec.read_ratings(train), graphrec.read_ratings(test).to_frame()
+def evaluated(methods, files, **options):
+    paths = {key: value if key == "split" else DATA / value for key, value in files.items()}
+    return graphrec.evaluate(methods, **paths, **options).set_index("method")
 
 
-def errors(model, test):
-    """RMSE, MAE and the share predicted without a fallback."""
-    predicted = model.predict(test)
-    misses = predicted["prediction"].to_numpy() - test["rating"].to_numpy()
-    return (
-        np.sqrt(np.mean(misses**2)),
-        np.mean(np.abs(misses)),
-        predicted["source"].eq("model").mean(),
-    )
+def every_method():
+    results = {}
+    for name, files in SETS.items():
+        implicit = name in ("lastfm", "ml-1m topn", "gowalla")
+        unsuited = (
+            {"predictability", "cluster-smoothing", "baseline-knn", "bias"} if implicit else set()
+        )
+        unsuited |= set() if "items" in files else {"content"}
+        results[name] = evaluated([method for method in METHODS if method not in unsuited], files)
+    for metric, title in (("rmse", "RMSE"), ("ndcg", "nDCG@10")):
+        columns = pd.DataFrame({name: found[metric] for name, found in results.items()}).dropna(
+            axis=1, how="all"
+        )
+        best = columns.min() if metric == "rmse" else columns.max()
+        heading(title, *columns)
+        for method, values in columns.reindex(list(METHODS)).iterrows():
+            cells = (
+                "" if np.isnan(v) else f"**{v:.3f}**" if v == best[c] else f"{v:.3f}"
+                for c, v in values.items()
+            )
+            row(method, *cells)
 
 
-def ndcg(model, test, least=4, n=10):
-    """Over the users with a test rating of at least `least`, ranking every unseen item."""
-    relevant = test[test["rating"] >= least]
-    counts = relevant["user"].value_counts()
-    hits = model.recommend(counts.index, n).merge(relevant, on=["user", "item"])
-    gains = (
-        (1 / np.log2(hits["rank"] + 1))
-        .groupby(hits["user"])
-        .sum()
-        .reindex(counts.index, fill_value=0)
-    )
-    ideal = np.cumsum(1 / np.log2(np.arange(n) + 2))[np.minimum(counts.to_numpy(), n) - 1]
-    return float(np.mean(gains / ideal))
+def official_folds(spec):
+    files = [{"train": f"ml-100k/u{n}.base", "test": f"ml-100k/u{n}.test"} for n in range(1, 6)]
+    return np.mean([evaluated(spec, fold).loc[spec, "rmse"] for fold in files])
 
 
-def main():
-    train, test = split(DATA / "ml-100k" / "u1.base", DATA / "ml-100k" / "u1.test")
-    heading("Method", "RMSE", "MAE", "Covered", "nDCG@10")
-    for name, spec in {
-        "user's mean; popular items": NO_EDGES,
-        **{name: name for name in METHODS},
-    }.items():
-        model = graphrec.method(spec).fit(train)
-        rmse, mae, covered = errors(model, test)
-        row(name, f"{rmse:.4f}", f"{mae:.4f}", f"{covered:.1%}", f"{ndcg(model, test):.3f}")
+def targets(tuned):
+    million = {"data": "ml-1m/ratings.csv"}
+    first_fold = next(folds_of(graphrec.read_ratings(DATA / million["data"]), "kfold:5")).train
+    jobs = [
+        (
+            "ml-100k, official five folds, RMSE",
+            "baseline-knn",
+            official_folds,
+            DATA / U1["train"],
+            {"split": "kfold:5", "trials": 60},
+        ),
+        (
+            "ml-1m, five folds, RMSE",
+            "baseline-knn",
+            lambda s: evaluated(s, million).loc[s, "rmse"],
+            first_fold,
+            {"trials": 30},
+        ),
+        (
+            "ml-1m topn, nDCG@10",
+            "item-ridge",
+            lambda s: evaluated(s, TOPN).loc[s, "ndcg"],
+            DATA / TOPN["train"],
+            {"trials": 50, "split": "holdout:0.2"},
+        ),
+        (
+            "gowalla, Recall@20",
+            "item-ridge",
+            lambda s: evaluated(s, GOWALLA, n=20).loc[s, "recall"],
+            DATA / GOWALLA["train"],
+            {"metric": "recall", "n": 20},
+        ),
+    ]
+    heading("Benchmark", "Result", "Method")
+    for name, spec, measure, training, options in jobs:
+        chosen = graphrec.tune(spec, training, seconds=60, **options).best if tuned else spec
+        row(name, f"{measure(chosen):.4f}", f"`{chosen}`")
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        targets(tuned=sys.argv[1] == "tuned")
+    else:
+        every_method()

@@ -40,7 +40,7 @@ def row(*cells):
 def versus(job, peer, theirs, ours, target=None):
     """A row under `heading(*VERSUS)`."""
     verdict = "" if target is None else f"{target}x{'' if theirs / ours >= target else ', missed'}"
-    row(job, peer, spell_time(theirs), spell_time(ours), f"{theirs / ours:.1f}x", verdict)
+    row(job, peer, spell_time(theirs), spell_time(ours), f"{theirs / ours:#.3g}x", verdict)
 
 
 VERSUS = ("Job", "Against", "Theirs", "graphrec", "Ratio", "Target")

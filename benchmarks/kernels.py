@@ -4,6 +4,7 @@ Compilation is left out. Both sides start from their own indexed form of the rat
 the rows that say DataFrame, and graphrec's is a fresh one with nothing cached on it.
 """
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,12 @@ import pandas as pd
 import similaripy
 import surprise
 from scipy import sparse
+from surprise.model_selection import cross_validate
 
 import graphrec
-from benchmarks.common import DATA, VERSUS, heading, machine, side_by_side, versus
+from benchmarks.common import DATA, VERSUS, heading, machine, row, side_by_side, spell_time, versus
 from graphrec.data.synthetic import synthetic_ratings
+from graphrec.methods import METHODS
 
 COSINE = graphrec.method("item-knn:similarity=full-cosine,keep=100")
 
@@ -83,6 +86,48 @@ def predictability(frame):
     versus("Predictability edges, ml-1m", "Surprise user Pearson", *times, 1)
 
 
+def ridge_and_evaluation():
+    frame = pd.read_csv(DATA / "gowalla" / "train.csv")
+    ratings, matrix = graphrec.read_ratings(frame), items_by_users(frame.assign(rating=1))
+    times = side_by_side(
+        lambda: their_cosine(matrix), lambda: graphrec.ItemRidge().fit(replace(ratings)), rounds=3
+    )
+    versus("item-ridge, gowalla", "similaripy cosine", *times, 0.1)
+
+    path = DATA / "ml-100k" / "u.data"
+    theirs = surprise.KNNWithMeans(sim_options={"name": "pearson"}, verbose=False)
+    times = side_by_side(
+        lambda: cross_validate(
+            theirs, surprise.Dataset.load_from_file(str(path), surprise.Reader("ml-100k"))
+        ),
+        lambda: graphrec.evaluate("user-knn", path),
+        rounds=2,
+    )
+    versus("Five-fold evaluation of user-knn, ml-100k", "Surprise `cross_validate`", *times, 20)
+
+
+def peak_megabytes(job):
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak >> 20
+
+
+def every_method():
+    ratings = graphrec.read_ratings(
+        DATA / "ml-1m" / "ratings.csv", items=DATA / "ml-1m" / "movies.dat"
+    )
+    heading("Fit on ml-1m", "Time", "Times item cosine", "Peak allocated")
+    for name in METHODS:
+
+        def fit(name=name):
+            graphrec.method(name).fit(replace(ratings))
+
+        cosine_time, own = side_by_side(lambda: COSINE.fit(replace(ratings)), fit, rounds=3)
+        row(name, spell_time(own), f"{own / cosine_time:.1f}", f"{peak_megabytes(fit)} MB")
+
+
 def main():
     machine()
     heading(*VERSUS)
@@ -95,6 +140,8 @@ def main():
     cosine("10 million synthetic", synthetic_ratings(10_000_000), rounds=3)
     fit_and_predict()
     predictability(million)
+    ridge_and_evaluation()
+    every_method()
 
 
 if __name__ == "__main__":

@@ -15,44 +15,67 @@ from graphrec.errors import (
 if TYPE_CHECKING:
     from graphrec.data.ratings import Ratings
     from graphrec.data.reading import read_ratings
+    from graphrec.evaluation.compare import compare
+    from graphrec.evaluation.evaluate import evaluate
+    from graphrec.evaluation.tune import tune
     from graphrec.graph import Graph, connect
     from graphrec.methods import describe_methods, method
     from graphrec.methods.base import Method
+    from graphrec.methods.baseline_knn import BaselineKNN
     from graphrec.methods.cluster_smoothing import ClusterSmoothing
     from graphrec.methods.content import Content
     from graphrec.methods.item_knn import ItemKNN
+    from graphrec.methods.item_ridge import ItemRidge
     from graphrec.methods.item_to_item import ItemToItem
     from graphrec.methods.model import Model
     from graphrec.methods.predictability import Predictability
+    from graphrec.methods.rp3beta import RP3beta
     from graphrec.methods.trust import Trust
     from graphrec.methods.user_knn import UserKNN
+    from graphrec.methods.yardsticks import Bias, Popular
 
 __all__ = [
+    "BaselineKNN",
+    "Bias",
     "ClusterSmoothing",
     "Content",
     "DataError",
     "Graph",
     "GraphrecError",
     "ItemKNN",
+    "ItemRidge",
     "ItemToItem",
     "Method",
     "Model",
     "ModelError",
+    "Popular",
     "Predictability",
+    "RP3beta",
     "Ratings",
     "StoreError",
     "Trust",
     "UnknownIdError",
     "UsageError",
     "UserKNN",
+    "compare",
     "connect",
     "describe_methods",
+    "evaluate",
     "method",
     "read_ratings",
+    "tune",
 ]
 
 # Searched in order, cheapest first, so that only methods load the compiler.
-_HOMES = ("graph", "data.reading", "methods", "methods.model")
+_HOMES = (
+    "graph",
+    "data.reading",
+    "methods",
+    "methods.model",
+    "evaluation.evaluate",
+    "evaluation.compare",
+    "evaluation.tune",
+)
 
 
 def __getattr__(name: str) -> Any:

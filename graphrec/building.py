@@ -28,8 +28,8 @@ def named_methods(specs: Sequence[str | Method], name: str | None) -> dict[str, 
 
 
 def default_methods(ratings: Ratings) -> list[str]:
-    """What `build` makes when given nothing. The last answers unless a model is named."""
-    return ["item-knn"] if ratings.scale.implicit else ["item-knn", "predictability"]
+    """What `build` makes when given nothing: a model for lists, and one for predicted ratings."""
+    return ["item-ridge"] if ratings.scale.implicit else ["baseline-knn", "item-ridge"]
 
 
 def build(session: Session, methods: dict[str, Method]) -> list[ModelRecord]:

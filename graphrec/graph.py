@@ -14,10 +14,11 @@ from graphrec.data.table import Source
 from graphrec.errors import DataError, ModelError, UnknownIdError, UsageError, choices_hint
 from graphrec.questions import questions_for
 from graphrec.questions.base import Questions, titles
-from graphrec.questions.neighbours import ItemQuestions, UserQuestions
+from graphrec.questions.neighbours import ItemQuestions, NeighbourQuestions, UserQuestions
 from graphrec.questions.terms import summary, term_frame
 from graphrec.reports import info_frame, model_frame
 from graphrec.scoring.answers import check_length, list_frame
+from graphrec.scoring.settings import Purpose
 from graphrec.store import open_store
 from graphrec.store.protocol import Session, Store
 from graphrec.store.records import ModelRecord
@@ -31,8 +32,9 @@ Suitable = TypeVar("Suitable", bound=Questions)
 
 # For more users than this, reading the model into memory beats a query each.
 _BULK_USERS = 100
+_DESCRIPTIONS = ("catalogues", "trust")
 _SUGGESTED: dict[type[Questions], str] = {
-    ItemQuestions: " item-knn",
+    ItemQuestions: " item-ridge",
     UserQuestions: " predictability",
 }
 
@@ -191,11 +193,11 @@ class Graph:
         `source` is "model", or the fallback used: "user-mean", "item-mean" or "global-mean".
         """
         if pairs is not None and user is None and item is None:
-            return self.model(model).predict(pairs)
+            return self._model(model, "ratings").predict(pairs)
         if pairs is not None or user is None or item is None:
             raise UsageError("Predict takes a user and an item, or else pairs.")
         return self._answer(
-            Questions, model, lambda q: q.predict(q.asker(as_id(user)), as_id(item))
+            Questions, model, lambda q: q.predict(q.asker(as_id(user)), as_id(item)), "ratings"
         )
 
     def explain(
@@ -220,7 +222,7 @@ class Graph:
                 user, item, questions.explain(questions.asker(user), item, of == "prediction")
             )
 
-        return self._answer(Questions, model, answer)
+        return self._answer(Questions, model, answer, "ratings" if of == "prediction" else "lists")
 
     def path(self, user: Id, other: Id, *, model: str | None = None) -> pd.DataFrame:
         """The shortest paths by which the ratings of `other` reach `user`."""
@@ -238,19 +240,22 @@ class Graph:
         if (item is None) == (user is None):
             raise UsageError("Similar takes one item or one user.")
         node, n = as_id(user if item is None else item), check_length(n)
-        kind: type[Questions] = UserQuestions if item is None else ItemQuestions
+        kind: type[NeighbourQuestions] = UserQuestions if item is None else ItemQuestions
         return self._answer(kind, model, lambda questions: questions.similar(node, n))
 
     def model(self, name: str | None = None) -> "Model":
         """A stored model in memory, with today's ratings."""
+        return self._model(name, "lists")
+
+    def _model(self, name: str | None, purpose: Purpose) -> "Model":
         from graphrec.building import stored_model
 
-        return self._answer(Questions, name, lambda q: stored_model(q.session, q.record))
+        return self._answer(Questions, name, lambda q: stored_model(q.session, q.record), purpose)
 
-    def ratings(self) -> Ratings | None:
-        """The stored ratings in memory, or None before any are loaded."""
+    def ratings(self, described: bool = False) -> Ratings | None:
+        """The stored ratings, or None before any are loaded. `described` adds properties and trust."""
         with self._store.reading() as session:
-            return session.ratings() if session.header else None
+            return session.ratings(_DESCRIPTIONS if described else ()) if session.header else None
 
     def models(self) -> pd.DataFrame:
         """The stored models, newest first."""
@@ -297,7 +302,7 @@ class Graph:
             records = (
                 session.models() if model is None else [self._choose(session, Questions, model)]
             )
-            ratings = session.ratings({"catalogues", "trust"})
+            ratings = session.ratings(_DESCRIPTIONS)
             return exporting.edge_table(
                 session, ratings, records, model is None or user is not None
             ), ratings
@@ -340,7 +345,9 @@ class Graph:
                 f"There are no ratings in {self.address}. Run graphrec load FILE, or check --db."
             )
 
-    def _choose(self, session: Session, kind: type[Questions], name: str | None) -> ModelRecord:
+    def _choose(
+        self, session: Session, kind: type[Questions], name: str | None, purpose: Purpose = "lists"
+    ) -> ModelRecord:
         self._require_data(session)
         records = {record.name: record for record in session.models()}
         suitable = [r for r in records.values() if issubclass(questions_for(r), kind)]
@@ -348,7 +355,7 @@ class Graph:
         if name is None:
             if not suitable:
                 raise ModelError(f"No model in {self.address} can answer this yet. {advice}")
-            return suitable[0]
+            return min(suitable, key=lambda record: record.scoring.purpose not in (purpose, "both"))
         if name not in records:
             raise ModelError(
                 f"There is no model '{name}'. {choices_hint(name, records) if records else advice}"
@@ -360,10 +367,14 @@ class Graph:
         return records[name]
 
     def _answer(
-        self, kind: type[Suitable], name: str | None, ask: Callable[[Suitable], Answer]
+        self,
+        kind: type[Suitable],
+        name: str | None,
+        ask: Callable[[Suitable], Answer],
+        purpose: Purpose = "lists",
     ) -> Answer:
         def read(session: Session) -> Answer:
-            record = self._choose(session, kind, name)
+            record = self._choose(session, kind, name, purpose)
             questions = questions_for(record)(session, record)
             assert isinstance(questions, kind)
             return ask(questions)

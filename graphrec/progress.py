@@ -17,10 +17,15 @@ def task(description: str, total: int | None = None) -> AbstractContextManager[A
 
 
 @contextmanager
-def shown_on(display: Display) -> Iterator[None]:
+def shown_on(display: Display | None) -> Iterator[None]:
     """Send the tasks started inside this block to `display`."""
     token = _display.set(display)
     try:
         yield
     finally:
         _display.reset(token)
+
+
+def silenced() -> AbstractContextManager[None]:
+    """Hide the many small tasks inside a larger one."""
+    return shown_on(None)

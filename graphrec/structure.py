@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphrec.data.edges import EDGE_TYPES, ids_of
+from graphrec.errors import ModelError
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 
@@ -16,6 +17,10 @@ _LONGEST = 3
 def structure_frame(session: Session, record: ModelRecord) -> pd.DataFrame:
     """One row per measure. Reach is averaged over a seeded sample of the nodes."""
     ratings, kind = session.ratings(), EDGE_TYPES[record.scoring.edge_type]
+    if kind.source != kind.target:
+        raise ModelError(
+            f"Model '{record.name}' has no edges between users or between items to measure."
+        )
     edges, size = (
         session.edges(record, kind, ratings).as_speakers(),
         len(ids_of(ratings, kind.source)),
@@ -32,7 +37,7 @@ def structure_frame(session: Session, record: ModelRecord) -> pd.DataFrame:
         "least neighbours": degrees.min(),
         "median neighbours": float(np.median(degrees)),
         "most neighbours": degrees.max(),
-        f"{nodes} with no neighbour": np.count_nonzero(degrees == 0),
+        f"{nodes} with no neighbour": int(np.count_nonzero(degrees == 0)),
         "components": len(components),
         f"{nodes} in the largest component": components.max(),
     }

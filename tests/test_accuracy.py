@@ -1,9 +1,10 @@
 """On the official u1 split of ml-100k: the papers' formulas give known figures, and defaults are good."""
 
+import numpy as np
 import pytest
 
 import graphrec
-from benchmarks.accuracy import NO_EDGES, errors, ndcg, split
+from graphrec.methods import METHODS
 
 LITERAL = "keep=all,k=all,min_overlap=1,shrink=0,damping=0"
 SHIFT = "predictability:transform=shift,hort_fraction=0.2,hort_count=20,beta=1,max_depth=3"
@@ -11,7 +12,14 @@ SHIFT = "predictability:transform=shift,hort_fraction=0.2,hort_count=20,beta=1,m
 
 @pytest.fixture(scope="module")
 def u1(data):
-    return split(data / "ml-100k" / "u1.base", data / "ml-100k" / "u1.test")
+    train = graphrec.read_ratings(data / "ml-100k" / "u1.base", items=data / "ml-100k" / "u.item")
+    test = graphrec.read_ratings(data / "ml-100k" / "u1.test")
+
+    def evaluate(specs, share=1):
+        kept = train.only(np.random.default_rng(0).random(len(train)) < share)
+        return graphrec.evaluate(specs, train=kept, test=test).set_index("method")
+
+    return evaluate
 
 
 @pytest.mark.parametrize(
@@ -30,20 +38,32 @@ def u1(data):
     ],
 )
 def test_literal_methods_match_a_dense_implementation(u1, spec, rmse, mae):
-    assert errors(graphrec.method(spec).fit(u1[0]), u1[1])[:2] == pytest.approx(
-        (rmse, mae), abs=2e-4
-    )
+    assert u1(spec).loc[spec, ["rmse", "mae"]].tolist() == pytest.approx([rmse, mae], abs=2e-4)
 
 
 def test_the_yardsticks(u1):
-    model = graphrec.method(NO_EDGES).fit(u1[0])
-    assert (errors(model, u1[1])[0], ndcg(model, u1[1])) == pytest.approx((1.063, 0.245), abs=1e-3)
+    assert u1([]).loc["popular", ["rmse", "ndcg"]].tolist() == pytest.approx(
+        [1.063, 0.245], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "rmse"), [("user-knn", 0.950), ("item-knn", 0.965), ("predictability", 0.950)]
+    ("name", "rmse"),
+    [
+        ("user-knn", 0.950),
+        ("item-knn", 0.965),
+        ("predictability", 0.950),
+        ("trust", 0.949),
+        ("cluster-smoothing", 0.958),
+    ],
 )
 def test_defaults(u1, name, rmse):
-    model = graphrec.method(name).fit(u1[0])
-    assert errors(model, u1[1])[0] <= rmse
-    assert ndcg(model, u1[1]) >= 0.30
+    result = u1(name).loc[name]
+    assert result["rmse"] <= rmse and result["ndcg"] >= 0.30
+
+
+@pytest.mark.parametrize("share", [1, 0.1])
+def test_every_default_beats_the_users_mean(u1, share):
+    results = u1(list(METHODS), share)
+    assert results["rmse"].idxmax() == "popular"
+    assert results.loc["trust", "coverage"] >= 0.8

@@ -96,7 +96,7 @@ def test_questions_that_cannot_be_answered_say_why(graph):
     graph.build("user-knn")
     for ask, error, message in [
         (lambda: graph.recommend("Ann", model="user-kn"), ModelError, "Did you mean user-knn"),
-        (lambda: graph.similar(item="a"), ModelError, "build item-knn"),
+        (lambda: graph.similar(item="a"), ModelError, "build item-ridge"),
         (lambda: graph.recommend(basket="a", model="user-knn"), ModelError, "wrong kind"),
         (lambda: graph.similar(user="ghost"), UnknownIdError, "no user 'ghost'"),
         (lambda: graph.explain("Ann", "zz"), UnknownIdError, "no item 'zz'"),
@@ -107,6 +107,18 @@ def test_questions_that_cannot_be_answered_say_why(graph):
     ]:
         with pytest.raises(error, match=message):
             ask()
+
+
+def test_with_no_method_each_question_gets_the_model_made_for_it(graph):
+    graph.load(random_ratings(0, 12, 12, 0.6))
+    assert graph.build()["model"].tolist() == ["baseline-knn", "item-ridge"]
+    assert graph.recommend("1").equals(graph.recommend("1", model="item-ridge"))
+    expected = graph.predict("1", "95", model="baseline-knn")["prediction"].item()
+    assert graph.predict("1", "95")["prediction"].item() == pytest.approx(expected)
+    assert graph.predict(pairs=[("1", "95")])["prediction"].item() == pytest.approx(expected)
+    assert graph.explain("1", "95", of="prediction")["contribution"].sum() == pytest.approx(
+        expected
+    )
 
 
 def test_the_newest_suitable_model_answers(graph):

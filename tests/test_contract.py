@@ -4,7 +4,7 @@ A method joins by adding its twin to `twins.py` and lines to CASES.
 """
 
 import re
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import graphrec
-from graphrec.kernels import threads
+from graphrec.kernels import ridge, threads
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods import METHODS
 from tests.conftest import STORES, empty_graph
@@ -26,12 +26,11 @@ DATA = {
     "wide scale": (random_ratings(3, 20, 18, 0.4, levels=np.arange(-10, 10.1, 2.5)), {}),
     "implicit": (random_ratings(4, 24, 20, 0.35), {"min_rating": 2}),
 }
+BY_SIMILARITY = [
+    ("dense", f"{m}-knn:similarity={s},keep=5,k=3") for m in ("user", "item") for s in SIMILARITIES
+]
 CASES = [
-    *[
-        ("dense", f"{m}-knn:similarity={s},keep=5,k=3")
-        for m in ("user", "item")
-        for s in SIMILARITIES
-    ],
+    *BY_SIMILARITY,
     *[
         (data, f"{m}-knn:{settings}")
         for m in ("user", "item")
@@ -93,6 +92,17 @@ CASES = [
     ("dense", "content:features=genres+year,negative=true,keep=6"),
     ("dense", "content:of=users,features=job+age,similarity=euclidean,standardize=false,keep=4"),
     ("implicit", "content:features=genres,similarity=euclidean,keep=5"),
+    ("dense", "rp3beta:alpha=1,beta=0.5,keep=4,k=2"),
+    ("implicit", "rp3beta"),
+    ("dense", "item-ridge:ridge=0.5,dropout=0,keep=all,rank=prediction"),
+    ("sparse", "item-ridge:keep=5,negative=false,user_discount=0"),
+    ("implicit", "item-ridge:keep=8"),
+    ("dense", "baseline-knn:keep=7,k=3,shrink=2,negative=true"),
+    ("sparse", "baseline-knn:k=2,shrink=1,rank=prediction"),
+    ("wide scale", "baseline-knn:learn=0,damping=0,user_ridge=0,rank=prediction"),
+    ("sparse", "bias"),
+    ("implicit", "popular"),
+    ("dense", "popular"),
 ]
 CASES.sort(key=lambda case: case[0])
 cases = pytest.mark.parametrize(("data_name", "spec"), CASES)
@@ -175,6 +185,7 @@ def test_every_method_is_under_contract():
 @cases
 def test_kernels_match_the_twin(data_name, spec, monkeypatch):
     monkeypatch.setattr(threads, "BLOCK_STEPS", 1)
+    monkeypatch.setattr(ridge, "HEAD", 9)
     twin, model = twin_of(data_name, spec), graphrec.method(spec).fit(ratings_of(data_name))
     assert twin.edges
     assert_edges(model.edges, twin.stored)
@@ -188,7 +199,9 @@ def test_kernels_match_the_twin(data_name, spec, monkeypatch):
         assert_predictions(model.predict(pairs), twin, pairs)
 
 
-@cases
+@pytest.mark.parametrize(
+    ("data_name", "spec"), [case for case in CASES if case[1] not in ("bias", "popular")]
+)
 def test_some_rows_only_get_the_edges_of_a_full_build(data_name, spec):
     ratings, twin = ratings_of(data_name), twin_of(data_name, spec)
     owner = 0 if twin.p.get("keep_by") == "source" or spec.startswith("trust") else 1
@@ -260,7 +273,10 @@ def graph_with(request, tmp_path_factory):
         graph.close()
 
 
-@cases
+# A similarity changes only the weights, which Cypher merely reads, so one is enough here.
+@pytest.mark.parametrize(
+    ("data_name", "spec"), [case for case in CASES if case not in BY_SIMILARITY[1:-1]]
+)
 def test_cypher_matches_the_twin(graph_with, data_name, spec):
     if graph_with.store == "attached" and data_name == "implicit":
         data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
@@ -268,15 +284,19 @@ def test_cypher_matches_the_twin(graph_with, data_name, spec):
         spec = re.sub(r"sources=\w+,", "", spec) + ",sources=ratings"
     graph, twin = graph_with(data_name), twin_of(data_name, spec)
     graph.build(spec, name="tested")
+    recommend, batches, predict, explain = (
+        partial(ask, model="tested")
+        for ask in (graph.recommend, graph.recommend_batches, graph.predict, graph.explain)
+    )
     known = sorted(twin.seen)[::6]
     users = [*known, "ghost", "newcomer"]
-    assert_edges(graph.model().edges, twin.stored)
-    assert_lists(graph.recommend(users, 3), twin, users, 3)
-    assert_lists(graph.recommend(users[:2], 100), twin, users[:2], 100)
-    assert_lists(pd.concat(graph.recommend_batches(users, 100)), twin, users, 100)
+    assert_edges(graph.model("tested").edges, twin.stored)
+    assert_lists(recommend(users, 3), twin, users, 3)
+    assert_lists(recommend(users[:2], 100), twin, users[:2], 100)
+    assert_lists(pd.concat(batches(users, 100)), twin, users, 100)
 
-    for row in graph.recommend(known[1], 100).iloc[::5].itertuples():
-        assert graph.explain(row.user, row.item)["contribution"].sum() == pytest.approx(
+    for row in recommend(known[1], 100).iloc[::5].itertuples():
+        assert explain(row.user, row.item)["contribution"].sum() == pytest.approx(
             row.score, abs=1e-9
         )
     if twin.implicit:
@@ -288,10 +308,10 @@ def test_cypher_matches_the_twin(graph_with, data_name, spec):
         ("newcomer", "zz"),
         (known[0], "unrated"),
     ]
-    assert_predictions(pd.concat(graph.predict(*pair) for pair in pairs), twin, pairs)
-    assert_predictions(graph.predict(pairs=pairs), twin, pairs)
+    assert_predictions(pd.concat(predict(*pair) for pair in pairs), twin, pairs)
+    assert_predictions(predict(pairs=pairs), twin, pairs)
     for pair in pairs[:3]:
-        terms = graph.explain(*pair, of="prediction")
+        terms = explain(*pair, of="prediction")
         assert terms["contribution"].sum() == pytest.approx(twin.predict(*pair)[0], abs=1e-9)
 
 

@@ -52,7 +52,8 @@ def test_filled_in_text_stays_text(graph, user):
 
 def operators(plan):
     return [
-        plan["operatorType"],
+        # A model has only a few Cluster nodes.
+        "" if "GraphrecCluster" in plan["args"].get("Details", "") else plan["operatorType"],
         *(op for child in plan.get("children", []) for op in operators(child)),
     ]
 
@@ -67,6 +68,7 @@ def test_questions_start_from_an_index(graph, server):
         "predictability:keep=20",
         "trust:keep=20",
         "cluster-smoothing:keep=20",
+        "baseline-knn:keep=20",
     )
     server.run("CALL db.prepareForReplanning()")
     scans = {}

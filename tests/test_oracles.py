@@ -68,3 +68,24 @@ def test_jaccard_edges_match_similaripy(frame):
     np.fill_diagonal(theirs, 0)
     ours = graphrec.ItemKNN(similarity="jaccard", keep="all").fit(frame[["user", "item"]]).edges
     np.testing.assert_allclose(matrix_of(ours), theirs, atol=1e-5)
+
+
+def test_rp3beta_edges_match_similaripy(frame):
+    rows = sparse.csr_array((np.ones(len(frame)), (frame["item"], frame["user"])))
+    theirs = similaripy.rp3beta(
+        rows, alpha=0.8, beta=0.6, k=SIZE, verbose=False, format_output="csr"
+    ).toarray()
+    np.fill_diagonal(theirs, 0)
+    ours = graphrec.RP3beta(alpha=0.8, beta=0.6, keep="all").fit(frame).edges
+    np.testing.assert_allclose(matrix_of(ours).T, theirs, atol=1e-6)
+
+
+def test_biases_match_surprise(frame):
+    train = surprise.Dataset.load_from_df(frame, surprise.Reader()).build_full_trainset()
+    expected = surprise.BaselineOnly(verbose=False).fit(train).test(train.build_anti_testset())
+    ours = (
+        graphrec.Bias(item_ridge=10, user_ridge=15)
+        .fit(frame)
+        .predict([(e.uid, e.iid) for e in expected])
+    )
+    np.testing.assert_allclose(ours["prediction"], [e.est for e in expected], atol=1e-9)

@@ -494,7 +494,144 @@ def content(parameters, *data):
     return type("Content", (ContentVectors, rule), {})(parameters, *data)
 
 
+class RP3beta(ItemKNN):
+    def walk(self, source, target, beta):
+        both = self.raters[source].keys() & self.raters[target].keys()
+        steps = [1 / len(self.raters[source]) / len(self.ratings[user]) for user in both]
+        weight = sum(step ** self.p["alpha"] for step in steps) / len(self.raters[target]) ** beta
+        return round(weight, 12), len(both)
+
+    def weight(self, source, target):
+        return self.walk(source, target, self.p["beta"])
+
+    def make_edges(self):
+        self.p = self.p | {"keep_by": "source"}
+        return super().make_edges()
+
+
+class ItemRidge(RP3beta):
+    def make_edges(self):
+        p, items, edges = self.p, sorted(self.raters), {}
+        x = np.array(
+            [[item in rated for item in items] for rated in self.ratings.values() if rated], float
+        )
+        gram = x.T @ np.diag(x.sum(1) ** -p["user_discount"]) @ x
+        for j, target in enumerate(items):
+            walks = {
+                source: self.walk(source, target, 0)[0] for source in items if source != target
+            }
+            sources = strongest({source: w for source, w in walks.items() if w}, p["keep"])
+            c = [items.index(source) for source in sources]
+            penalty = np.diag(p["ridge"] + p["dropout"] * x.sum(0)[c])
+            for source, weight in zip(
+                sources, np.linalg.solve(gram[np.ix_(c, c)] + penalty, gram[c, j]), strict=True
+            ):
+                if weight > 0 or p["negative"]:
+                    edges[source, target] = {"weight": round(weight, 12)}
+        return edges
+
+
+class Popular(Twin):
+    def make_edges(self):
+        self.p = self.p | {"rank": "evidence"}
+        return {("0", item): {"value": len(raters)} for item, raters in self.raters.items()}
+
+    def evidence(self, user, item):
+        return self.edges.get(("0", item), {"value": 0})["value"]
+
+    def deviations(self, user, item):
+        return []
+
+
+class Bias(Popular):
+    def fit_biases(self):
+        def shrunk(ratings, biases, ridge):
+            return sum(r - self.mean - biases.get(key, 0) for key, r in ratings.items()) / max(
+                len(ratings) + ridge, 1
+            )
+
+        self.user_bias = {}
+        for _ in range(10):
+            self.item_bias = {
+                i: shrunk(by, self.user_bias, self.p["item_ridge"]) for i, by in self.raters.items()
+            }
+            self.user_bias = {
+                u: shrunk(of, self.item_bias, self.p["user_ridge"])
+                for u, of in self.ratings.items()
+            }
+
+    def baseline(self, user, item):
+        return self.mean + self.user_bias[user] + self.item_bias[item]
+
+    def make_edges(self):
+        self.fit_biases()
+        self.p = self.p | {"rank": "evidence"}
+        return {("0", item): {"value": bias} for item, bias in self.item_bias.items()}
+
+    def correction(self, user, item):
+        """What the neighbours add, and how many there are."""
+        return 0, 0
+
+    def predict(self, user, item):
+        if user not in self.ratings or item not in self.raters:
+            return super().predict(user, item)
+        shift, support = self.correction(user, item)
+        return np.clip(self.baseline(user, item) + shift, self.low, self.high), support + 1, "model"
+
+
+class BaselineKNN(Bias, ItemKNN):
+    evidence = Twin.evidence
+
+    def residual(self, user, item):
+        return self.ratings[user][item] - self.baseline(user, item)
+
+    def weight(self, source, target):
+        both = sorted(self.raters[source].keys() & self.raters[target].keys())
+        x, y = (np.array([self.residual(user, item) for user in both]) for item in (source, target))
+        weight = round(cosine(x, y) * len(both) / (len(both) + self.p["shrink"]), 12) if both else 0
+        return weight if self.p["negative"] or weight > 0 else 0.0, len(both)
+
+    def make_edges(self):
+        self.fit_biases()
+        self.edges = ItemKNN.make_edges(self)
+        for item, raters in self.raters.items() if self.p["learn"] else ():
+            sources = [source for source, target in self.edges if target == item]
+            rows = np.zeros((len(raters), 2, len(sources)))
+            for row, user in zip(rows, raters, strict=True):
+                speakers = self.speakers(item, self.ratings[user], self.p["k"])
+                for source, _, _ in speakers:
+                    row[:, sources.index(source)] = (
+                        np.array([self.residual(user, source), 1]) / len(speakers) ** 0.5
+                    )
+            x, y = rows.reshape(len(raters), -1), [self.residual(user, item) for user in raters]
+            penalty = np.diag(np.repeat([self.p["ridge"], self.p["offset_ridge"]], len(sources)))
+            fitted = np.linalg.solve(x.T @ x + penalty, x.T @ y).reshape(2, -1)
+            for source, slope, offset in zip(sources, *fitted, strict=True):
+                self.edges[source, item] |= {"slope": slope, "offset": offset}
+        return self.edges
+
+    def correction(self, user, item):
+        speakers = self.speakers(item, self.ratings[user], self.p["k"])
+        terms = [
+            (self.edges[source, item], self.residual(user, source)) for source, _, _ in speakers
+        ]
+        if not terms:
+            return 0, 0
+        plain = sum(e["weight"] * x for e, x in terms) / (
+            sum(abs(e["weight"]) for e, _ in terms) + self.p["damping"]
+        )
+        fitted = (
+            sum(e.get("slope", 0) * x + e.get("offset", 0) for e, x in terms) / len(terms) ** 0.5
+        )
+        return (1 - self.p["learn"]) * plain + self.p["learn"] * fitted, len(terms)
+
+
 TWINS = {
+    "rp3beta": RP3beta,
+    "item-ridge": ItemRidge,
+    "popular": Popular,
+    "bias": Bias,
+    "baseline-knn": BaselineKNN,
     "user-knn": UserKNN,
     "item-knn": ItemKNN,
     "predictability": Predictability,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from graphrec.cli.output import note, show
-from graphrec.cli.shared import length_option, model_option, opened, output_options
+from graphrec.cli.shared import is_table, length_option, model_option, opened, output_options
 
 
 @click.command()
@@ -83,8 +83,7 @@ def explain(user: str, item: str, of: Any, model: str | None, **output: Any) -> 
     """
     with opened() as graph:
         terms = graph.explain(user, item, model=model, of=of)
-    as_table = output["format"] in (None, "table") and not output["output"]
-    show(terms[["contribution", "explanation"]] if as_table else terms, **output)
+    show(terms[["contribution", "explanation"]] if is_table(**output) else terms, **output)
     note(f"These add up to the {of}, {terms['contribution'].sum():.3f}.")
 
 

@@ -47,6 +47,63 @@ scale_option = click.option(
 )
 
 
+_READ_OPTIONS = (
+    click.option("--items", metavar="FILE", help="Items' titles and other properties."),
+    click.option("--users", metavar="FILE", help="Users' properties."),
+    click.option(
+        "--trust", metavar="FILE", help="Who trusts whom: truster, trustee, perhaps a weight."
+    ),
+    click.option(
+        "--columns",
+        metavar="NAMES",
+        help="Header names, or each column's role: user,item,-,rating,timestamp.",
+    ),
+    click.option(
+        "--item-columns",
+        metavar="NAMES",
+        help="A name for each column of --items: id,title,genres.",
+    ),
+    click.option(
+        "--user-columns", metavar="NAMES", help="A name for each column of --users: id,age."
+    ),
+    scale_option,
+    click.option("--implicit", is_flag=True, help="Ignore the values: each row is an interaction."),
+    click.option(
+        "--min-rating",
+        type=float,
+        metavar="R",
+        help="Implicit, with lower ratings seen but not liked.",
+    ),
+    click.option(
+        "--repeats",
+        type=click.Choice(["latest", "sum", "count"], case_sensitive=False),
+        default="latest",
+        show_default=True,
+        help="What to make of rows with the same user and item.",
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="[default: UTF-8, Windows-1252 or UTF-16, whichever fits]",
+    ),
+    click.option(
+        "--date-format", metavar="LAYOUT", help="For dates that can be read in two ways: %d/%m/%Y."
+    ),
+)
+
+
+def read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of `read_ratings`."""
+    for option in reversed(_READ_OPTIONS):
+        command = option(command)
+    return command
+
+
+def is_table(format: str | None, output: str | None) -> bool:
+    """Whether a person will read the rows, so that fewer columns serve better."""
+    return format == "table" or (format is None and output is None)
+
+
 def _parse_parameters(
     _ctx: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, str]:

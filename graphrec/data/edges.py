@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -42,7 +43,9 @@ _SIMILARITY: Properties = {"weight": float, "overlap": int}
 # rating, which travels on the edge as nodes may not be ours to write on.
 PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM})
 SIMILAR_USER = EdgeType("SIMILAR_USER", "User", "User", {**_SIMILARITY, "mean": float})
-SIMILAR_ITEM = EdgeType("SIMILAR_ITEM", "Item", "Item", _SIMILARITY)
+SIMILAR_ITEM = EdgeType(
+    "SIMILAR_ITEM", "Item", "Item", {**_SIMILARITY, "slope": float, "offset": float}
+)
 # These two read as sentences, so their target is the one who speaks.
 HORTS = EdgeType("HORTS", "User", "User", _TRANSFORM)
 TRUSTS = EdgeType(
@@ -50,10 +53,13 @@ TRUSTS = EdgeType(
 )
 IN_CLUSTER = EdgeType("IN_CLUSTER", "User", "Cluster", {})
 DEVIATES = EdgeType("DEVIATES", "Cluster", "Item", {"value": float})
+CHOSE = EdgeType("CHOSE", "Cluster", "Item", {"value": float})
+# Only some models have these. Where one is absent it reads as 0.
+OPTIONAL_PROPERTIES = ("slope", "offset")
 
 EDGE_TYPES = {
     edge.name: edge
-    for edge in (HORTS, PREDICTS, SIMILAR_USER, SIMILAR_ITEM, TRUSTS, IN_CLUSTER, DEVIATES)
+    for edge in (HORTS, PREDICTS, SIMILAR_USER, SIMILAR_ITEM, TRUSTS, IN_CLUSTER, DEVIATES, CHOSE)
 }
 
 
@@ -76,6 +82,10 @@ class Edges:
     def __len__(self) -> int:
         return len(self.sources)
 
+    def only(self, chosen: NDArray[np.bool_] | NDArray[np.int64]) -> "Edges":
+        properties = {key: values[chosen] for key, values in self.properties.items()}
+        return Edges(self.type, self.sources[chosen], self.targets[chosen], properties)
+
     def as_speakers(self) -> "Edges":
         """Trust as neighbour edges: from the trusted, weighted by trust x confidence."""
         if self.type != TRUSTS:
@@ -89,5 +99,5 @@ class Edges:
             "source": ids_of(ratings, self.type.source, build).take(self.sources),
             "target": ids_of(ratings, self.type.target, build).take(self.targets),
         }
-        kinds = self.type.properties
+        kinds = {key: kind for key, kind in self.type.properties.items() if key in self.properties}
         return pd.DataFrame(ends | {key: self.properties[key].astype(kinds[key]) for key in kinds})

@@ -157,6 +157,11 @@ class Ratings:
         nothing = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
         return Ratings(self.users[:0], self.items[:0], nothing, kind=self.kind)
 
+    def only(self, chosen: np.typing.NDArray[np.bool_]) -> Self:
+        """Some of the entries, among the same users and items."""
+        times = None if self.times is None else self.times[chosen]
+        return replace(self, seen=_only(self.seen, chosen), times=times)
+
     def including(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> Self:
         """The same entries, renumbered among these further users and items."""
         all_users, all_items = _union(self.users, users), _union(self.items, items)
@@ -238,11 +243,12 @@ def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
 
 def _without_nan(rows: Sparse) -> Sparse:
     known = ~np.isnan(rows.values)
-    if known.all():
-        return rows
-    return Sparse(
-        starts_of(known.astype(np.int64))[rows.starts], rows.indices[known], rows.values[known]
-    )
+    return rows if known.all() else _only(rows, known)
+
+
+def _only(rows: Sparse, chosen: np.typing.NDArray[np.bool_]) -> Sparse:
+    starts = starts_of(chosen.astype(np.int64))[rows.starts]
+    return Sparse(starts, rows.indices[chosen], rows.values[chosen])
 
 
 def _means(groups: Indices, values: Floats, size: int) -> Floats:

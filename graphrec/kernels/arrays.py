@@ -23,6 +23,11 @@ class Sparse(NamedTuple):
     values: Floats
 
 
+def on_score_grid(scores: Floats) -> Floats:
+    """The keys that scores are ordered by."""
+    return np.floor(scores * SCORE_GRID + 0.5)
+
+
 def starts_of(counts: Integers) -> Integers:
     """Where each row starts, given how long each is."""
     return np.concatenate((np.zeros(1, np.int64), np.cumsum(counts, dtype=np.int64)))

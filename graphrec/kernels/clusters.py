@@ -40,9 +40,9 @@ def cluster_deviations(
     """Each cluster's mean deviation on each item, with `prior` more members at the overall one."""
     sums, counts = _cluster_totals(centred, members, items, clusters)
     overall = sums.sum(1, keepdims=True) / np.maximum(counts.sum(1, keepdims=True), 1)
-    return np.divide(
-        sums + prior * overall, counts + prior, out=np.zeros_like(sums), where=counts + prior > 0
-    )
+    # With no members and no prior the sum is 0 too.
+    deviations: Floats = (sums + prior * overall) / np.maximum(counts + prior, 1e-300)
+    return deviations
 
 
 @kernel
@@ -124,7 +124,7 @@ def _neighbours_block(
 ) -> None:
     """`raters` and `squares` hold what a real rating adds to the sums, over a smoothed one."""
     centred, size, clusters = job.centred, len(job.members), job.deviations.shape[1]
-    running, met, overlaps = overlaps_for(size, 4)
+    running, met, overlaps, _ = overlaps_for(size, 4, False)
     row = Entries(met, np.empty(size), np.empty(size, np.uint32))
     sums, scratch = np.empty((2, clusters)), np.empty((2, size + 1))
     sizes = np.bincount(job.members + 1, minlength=clusters + 1)[1:]

@@ -65,7 +65,7 @@ def shape(shaping: Shaping, weights: Floats, overlaps: Floats, count: int) -> No
 def _compare_block(job: _Job, first: int, last: int) -> tuple[Indices, Entries]:
     """Fill the block's lists. Return what it found for other lists, which it must not touch."""
     size = len(job.vectors.rows.starts) - 1
-    found = overlaps_for(size, job.lanes)
+    found = overlaps_for(size, job.lanes, False)
     overlaps, scratch = found.sums[N], np.empty((2, size + 1))
     row = Entries(found.others, np.empty(size), np.empty(size, np.uint32))
     room = (last - first) * last if job.each_pair_once else 0

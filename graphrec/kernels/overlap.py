@@ -11,6 +11,8 @@ from graphrec.kernels.sparse import transpose
 # The sums, over the features that both nodes have. x is the node's own value, y the other's and
 # f the feature's weight. A caller asks for the first 2, 4 or 8; only the 8 are weighted by f.
 N, XY, XX, YY, X, Y, F = range(7)
+# With `plain`, the third and fourth of 4 sums are those of x and y, not of their squares.
+PLAIN_X, PLAIN_Y = XX, YY
 
 
 class Vectors(NamedTuple):
@@ -35,15 +37,16 @@ class Overlaps(NamedTuple):
     running: Floats
     others: Indices
     sums: Floats
+    plain: bool
 
 
 @kernel
-def overlaps_for(nodes: int, lanes: int) -> Overlaps:
+def overlaps_for(nodes: int, lanes: int, plain: bool) -> Overlaps:
     """Scratch space for the first `lanes` sums."""
     padded = np.zeros(nodes * lanes + 8)
     # A SIMD add that straddles two cache lines takes twice as long.
     skip = (8 - np.int64(padded.ctypes.data) // 8 % 8) % 8
-    return Overlaps(padded[skip:], np.empty(nodes + 1, np.uint32), np.empty((lanes, nodes)))
+    return Overlaps(padded[skip:], np.empty(nodes + 1, np.uint32), np.empty((lanes, nodes)), plain)
 
 
 @helper
@@ -54,6 +57,9 @@ def _add_column(columns: Sparse, first: int, last: int, x: float, f: float, into
     if lanes == 2:
         for entry in entries:
             add_lanes(running, others[entry], (1.0, x * values[entry]))
+    elif into.plain:
+        for entry in entries:
+            add_lanes(running, others[entry], (1.0, x * values[entry], x, values[entry]))
     elif lanes == 4:
         for entry in entries:
             y = values[entry]
@@ -73,7 +79,7 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
     features there are in all.
     """
     rows, columns = vectors.rows, vectors.columns
-    running, others, sums = into
+    running, others, sums, _ = into
     lanes = np.uint64(len(sums))
     limit = node if lower_only else len(rows.starts) - 1
     # Noting each node as it is met doubles the inner loop. Where most are met, look afterwards.

@@ -84,3 +84,26 @@ def take_best(tally: Tally, count: int, lists: TopLists, row: int) -> None:
             lists.scores[row, lists.sizes[row]] = scores[item]
             lists.sizes[row] += 1
         scores[item], states[item] = 0.0, UNMET
+
+
+@kernel
+def first_unseen(
+    order: Indices, scores: Floats, seen: Sparse, items: int, users: Integers, n: int
+) -> TopLists:
+    """For each user, the first n items in `order` that they have not seen. User -1 has seen none."""
+    lists, tally = top_lists(len(users), n), tally_for(items)
+    for row, user in enumerate(users):
+        if user >= 0:
+            set_row_state(tally, seen, user, CLOSED)
+        for place, item in enumerate(order):
+            if lists.sizes[row] == n:
+                break
+            if tally.states[item] != CLOSED:
+                lists.items[row, lists.sizes[row]], lists.scores[row, lists.sizes[row]] = (
+                    item,
+                    scores[place],
+                )
+                lists.sizes[row] += 1
+        if user >= 0:
+            set_row_state(tally, seen, user, UNMET)
+    return lists

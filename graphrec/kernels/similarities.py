@@ -22,7 +22,8 @@ from graphrec.kernels.sparse import COUNT, SQUARES, SUM
     CONDITIONAL,
     WEIGHTED_PEARSON,
     DEFAULT_VOTE,
-) = range(9)
+    WALK,
+) = range(10)
 
 
 class Similarity(NamedTuple):
@@ -49,8 +50,9 @@ class Formula(NamedTuple):
     """A formula's number and its constants."""
 
     number: int
-    max_msd: float
-    extra_features: float
+    max_msd: float = 0.0
+    extra_features: float = 0.0
+    factors: Floats = np.zeros((2, 0))  # For each node: as a source, and as a target.
 
 
 @helper
@@ -102,6 +104,10 @@ def weigh(
     elif formula.number == CONDITIONAL:
         for i in range(count):
             weights[i] = sums[N, i] / (size if node_speaks else totals[COUNT, others[i]])
+    elif formula.number == WALK:
+        own, theirs = formula.factors[1 - node_speaks, node], formula.factors[int(node_speaks)]
+        for i in range(count):
+            weights[i] = sums[XY, i] * own * theirs[others[i]]
     elif formula.number == WEIGHTED_PEARSON:
         for i in range(count):
             weights[i] = _correlation(

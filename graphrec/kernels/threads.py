@@ -26,6 +26,8 @@ def over_blocks(
     `steps` estimates each row's cost, and `width` is the size of a block's scratch arrays.
     `NUMBA_NUM_THREADS` limits the threads.
     """
+    if not len(steps):
+        return
     spent = np.cumsum(steps + 1)
     block = spent // max(BLOCK_STEPS, 20 * width)
     bounds = [0, *(np.flatnonzero(np.diff(block)) + 1).tolist(), len(steps)]

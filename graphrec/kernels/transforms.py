@@ -10,7 +10,19 @@ import numpy as np
 
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers
 from graphrec.kernels.jit import add_lanes, helper, kernel
-from graphrec.kernels.overlap import XY, YY, N, Overlaps, Vectors, X, Y, measure, overlaps_for
+from graphrec.kernels.overlap import (
+    PLAIN_X,
+    PLAIN_Y,
+    XY,
+    YY,
+    N,
+    Overlaps,
+    Vectors,
+    X,
+    Y,
+    measure,
+    overlaps_for,
+)
 from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, shortlists
 from graphrec.kernels.sparse import steps_through
 from graphrec.kernels.threads import over_blocks
@@ -51,7 +63,9 @@ class _Trials(NamedTuple):
 
 
 @helper
-def _try_lines(vectors: Vectors, user: int, found: Overlaps, count: int, trials: _Trials) -> None:
+def _try_lines(
+    vectors: Vectors, user: int, found: Overlaps, count: int, trials: _Trials, shift_only: bool
+) -> None:
     rows, columns = vectors.rows, vectors.columns
     lines, errors = trials
     for i in range(count):
@@ -60,9 +74,28 @@ def _try_lines(vectors: Vectors, user: int, found: Overlaps, count: int, trials:
         item, x = rows.indices[entry], rows.values[entry]
         for shared in range(np.uint64(columns.starts[item]), np.uint64(columns.starts[item + 1])):
             other, y = columns.indices[shared], columns.values[shared]
-            first = abs(x - lines[other, 1] - lines[other, 0] * y)
-            second = abs(x - lines[other, 3] - lines[other, 2] * y)
-            add_lanes(errors, other, (first, second))
+            if shift_only:
+                errors[2 * other] += abs(x - y - lines[other, 1])
+            else:
+                first = abs(x - lines[other, 1] - lines[other, 0] * y)
+                second = abs(x - lines[other, 3] - lines[other, 2] * y)
+                add_lanes(errors, other, (first, second))
+
+
+@helper
+def _horted(fitting: Fitting, rated: int, found: Overlaps, count: int) -> int:
+    """Keep only the users with enough overlap, and return how many they are."""
+    needed = max(
+        min(fitting.hort_fraction * rated, fitting.hort_count) - _SAME, fitting.min_overlap
+    )
+    kept = np.uint64(0)
+    for i in range(count):
+        enough = found.sums[N, i] >= needed
+        found.others[kept] = found.others[i]
+        for lane in range(len(found.sums)):
+            found.sums[lane, kept] = found.sums[lane, i]
+        kept += np.uint64(enough)
+    return int(np.int64(kept))
 
 
 @helper
@@ -70,14 +103,18 @@ def _mean_lines(fitting: Fitting, found: Overlaps, count: int, lines: Floats) ->
     """Start each pair from its two slopes, each with the t that makes the means agree."""
     sums = found.sums
     for i in range(count):
-        n, x, y = sums[N, i], sums[X, i], sums[Y, i]
-        slopes = (1.0, 1.0) if fitting.transform == SHIFT else (1.0, -1.0)
+        n, x, y = (
+            sums[N, i],
+            sums[PLAIN_X if found.plain else X, i],
+            sums[PLAIN_Y if found.plain else Y, i],
+        )
+        slopes = (1.0, -1.0)
         if fitting.transform == LINEAR:
             spread = sums[YY, i] - y * y / n + fitting.ridge
             slope = (sums[XY, i] - x * y / n + fitting.ridge) / spread
             slope = slope if spread > 1e-12 * sums[YY, i] else np.nan
             slopes = (slope, slope)
-        for side in range(2):
+        for side in range(1 if fitting.transform == SHIFT else 2):
             t = (x - slopes[side] * y) / n
             if fitting.transform == INTEGER:
                 t = np.floor(t / fitting.step + 0.5 + _SAME) * fitting.step
@@ -111,7 +148,7 @@ def _search_steps(
                 for column in range(4):
                     other = found.others[i]
                     trial.lines[other, column] = best.lines[other, column] + move * (column % 2)
-            _try_lines(vectors, user, found, count, trial)
+            _try_lines(vectors, user, found, count, trial, False)
             for i in range(count):
                 other = found.others[i]
                 for side in range(2):
@@ -128,7 +165,6 @@ def _search_steps(
 @helper
 def _choose_lines(
     fitting: Fitting,
-    rated: int,
     found: Overlaps,
     count: int,
     best: _Trials,
@@ -137,16 +173,15 @@ def _choose_lines(
 ) -> None:
     """Move each pair's better line and its mean error first, and weigh its two possible edges."""
     lines, errors = best
-    needed = max(
-        min(fitting.hort_fraction * rated, fitting.hort_count) - _SAME, fitting.min_overlap
-    )
     for i in range(count):
         other, n = found.others[i], found.sums[N, i]
-        side = int(errors[2 * other + 1] < errors[2 * other] - _SAME * n)
+        side = int(
+            fitting.transform != SHIFT and errors[2 * other + 1] < errors[2 * other] - _SAME * n
+        )
         error = np.rint(errors[2 * other + side] / n * WEIGHT_GRID) / WEIGHT_GRID
         lines[other, 0], lines[other, 1] = lines[other, 2 * side], lines[other, 2 * side + 1]
         errors[2 * other] = error
-        horted = (n >= needed) & (not np.isnan(error))
+        horted = not np.isnan(error)
         weight = (fitting.beta - error) / fitting.beta * n / (n + fitting.shrink)
         weight = np.rint(weight * WEIGHT_GRID) / WEIGHT_GRID
         horts.overlaps[i] = n
@@ -184,7 +219,8 @@ def _fit_block(
     last: int,
 ) -> None:
     size = len(vectors.rows.starts) - 1
-    found, scratch = overlaps_for(size, 8), np.empty((2, size + 1))
+    plain = fitting.transform != LINEAR
+    found, scratch = overlaps_for(size, 4 if plain else 8, plain), np.empty((2, size + 1))
     best = _Trials(np.zeros((size, 4)), np.zeros(2 * size))
     trial, moved = _Trials(np.zeros((size, 4)), np.zeros(2 * size)), np.zeros((size, 2))
     hort_row = Entries(found.others, np.empty(size), np.empty(size, np.uint32))
@@ -192,12 +228,14 @@ def _fit_block(
     for owner in range(first, last):
         user = users[owner]
         count = measure(vectors, user, False, steps[owner], found)
+        count = _horted(
+            fitting, vectors.rows.starts[user + 1] - vectors.rows.starts[user], found, count
+        )
         _mean_lines(fitting, found, count, best.lines)
-        _try_lines(vectors, user, found, count, best)
+        _try_lines(vectors, user, found, count, best, fitting.transform == SHIFT)
         if fitting.transform == INTEGER:
             _search_steps(vectors, fitting, user, found, count, best, trial, moved)
-        rated = vectors.rows.starts[user + 1] - vectors.rows.starts[user]
-        _choose_lines(fitting, rated, found, count, best, hort_row, predict_row)
+        _choose_lines(fitting, found, count, best, hort_row, predict_row)
         _keep(hort_row, count, fitting.keep, best, horts, owner, scratch)
         _keep(predict_row, count, fitting.keep, best, predicts, owner, scratch)
 

@@ -128,7 +128,7 @@ def _keep(
 def _associate_block(
     job: Associating, negative: bool, legs: Trusted, first: int, last: int
 ) -> None:
-    found, row = overlaps_for(len(job.steps), job.lanes), _row_for(len(job.steps))
+    found, row = overlaps_for(len(job.steps), job.lanes, False), _row_for(len(job.steps))
     for user in range(first, last):
         _keep(row, 0, _associate(job, user, found, row), job.keep, negative, legs, user)
 
@@ -173,7 +173,8 @@ def _most_confident(paths: Floats, keep: int) -> Floats:
         return paths
     keys, ends = np.rint(paths[:, CONFIDENCE] * WEIGHT_GRID), paths[:, END].astype(np.uint32)
     bar = cut(keys, ends, keep, np.empty(len(paths) + 1))
-    return paths[np.array([passes(keys[i], ends[i], bar) for i in range(len(paths))])]
+    chosen: Floats = paths[np.array([passes(keys[i], ends[i], bar) for i in range(len(paths))])]
+    return chosen
 
 
 @kernel
@@ -189,7 +190,7 @@ def _infer_block(
     last: int,
 ) -> None:
     size, lists = len(job.steps), legs.lists
-    found, row, merges = overlaps_for(size, job.lanes), _row_for(size), np.zeros((size, 4))
+    found, row, merges = overlaps_for(size, job.lanes, False), _row_for(size), np.zeros((size, 4))
     for owner in range(first, last):
         user = users[owner]
         room = inferred.lists.starts[owner + 1] - inferred.lists.starts[owner]

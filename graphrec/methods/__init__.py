@@ -6,20 +6,37 @@ import pandas as pd
 
 from graphrec.errors import UsageError, choices_hint
 from graphrec.methods.base import Method
+from graphrec.methods.baseline_knn import BaselineKNN
 from graphrec.methods.cluster_smoothing import ClusterSmoothing
 from graphrec.methods.content import Content
 from graphrec.methods.item_knn import ItemKNN
+from graphrec.methods.item_ridge import ItemRidge
 from graphrec.methods.item_to_item import ItemToItem
 from graphrec.methods.predictability import Predictability
+from graphrec.methods.rp3beta import RP3beta
 from graphrec.methods.trust import Trust
 from graphrec.methods.user_knn import UserKNN
+from graphrec.methods.yardsticks import Bias, Popular
 from graphrec.scoring.settings import spell
 
-__all__ = ["METHODS", "Method", "describe_methods", "method"]
+__all__ = ["METHODS", "Method", "describe_methods", "method", "parse_method"]
 
 METHODS: dict[str, type[Method]] = {
     kind.name: kind
-    for kind in (Predictability, UserKNN, ItemKNN, ItemToItem, Trust, ClusterSmoothing, Content)
+    for kind in (
+        Predictability,
+        UserKNN,
+        ItemKNN,
+        ItemToItem,
+        Trust,
+        ClusterSmoothing,
+        Content,
+        ItemRidge,
+        BaselineKNN,
+        RP3beta,
+        Popular,
+        Bias,
+    )
 }
 
 
@@ -27,19 +44,24 @@ def method(spec: str | Method) -> Method:
     """The method that `spec` names, such as "item-knn:similarity=pearson,keep=all"."""
     if isinstance(spec, Method):
         return spec
+    kind, parameters = parse_method(spec)
+    return kind.from_parameters(parameters)
+
+
+def parse_method(spec: str) -> tuple[type[Method], dict[str, Any]]:
+    """The method's class, and the parameters stated."""
     name, _, settings = spec.partition(":")
-    kind = _named(name)
-    known = {name: field.name for name, field in kind.declared().items()}
-    given: dict[str, Any] = {}
+    kind, given = _named(name), {}
     for setting in filter(str.strip, settings.split(",")):
         key, equals, value = (part.strip() for part in setting.partition("="))
         key = key.lower().replace("-", "_")
-        if key not in known:
-            raise UsageError(f"{kind.name} has no parameter '{key}'. {choices_hint(key, known)}")
-        if not equals or known[key] in given:
+        if key not in kind.declared():
+            hint = choices_hint(key, kind.declared()) if kind.declared() else "It takes none."
+            raise UsageError(f"{kind.name} has no parameter '{key}'. {hint}")
+        if not equals or key in given:
             raise UsageError(f"{kind.name}: give {key} once, as {key}=VALUE.")
-        given[known[key]] = value
-    return kind(**given)
+        given[key] = value
+    return kind, given
 
 
 def describe_methods(name: str | None = None) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from graphrec.methods.parameters import (
     settled,
     whole,
 )
-from graphrec.scoring.settings import Rank, Rule, Scoring, spec_of
+from graphrec.scoring.settings import Purpose, Rank, Rule, Scoring, spec_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class Method(ABC):
 
     name: ClassVar[str]
     rule: ClassVar[Rule]
+    purpose: ClassVar[Purpose] = "both"
     edge_types: ClassVar[tuple[EdgeType, ...]]  # The rule scores the first.
     reads: ClassVar[frozenset[str]] = frozenset()  # "catalogues" and "trust", if the recipe does.
     unused: ClassVar[tuple[str, ...]] = ()  # Shared parameters that mean nothing for it.
@@ -83,6 +84,11 @@ class Method(ABC):
             field.name.rstrip("_"): field for field in fields(cls) if field.name not in cls.unused
         }
 
+    @classmethod
+    def from_parameters(cls, parameters: dict[str, Any]) -> Self:
+        """The reverse of `parameters`."""
+        return cls(**{cls.declared()[name].name: value for name, value in parameters.items()})
+
     def parameters(self) -> dict[str, Any]:
         """Every parameter by its public name. It round-trips through JSON."""
         return {name: getattr(self, field.name) for name, field in self.declared().items()}
@@ -110,7 +116,8 @@ class Method(ABC):
     def scoring(self) -> Scoring:
         """The settings that questions need. Call it on the result of `for_data`."""
         k = limit("all" if "k" in self.unused else settled(self.k))
-        return Scoring(self.rule, self.edge_types[0].name, self.rank, k, settled(self.damping))
+        damping = 0.0 if "damping" in self.unused else settled(self.damping)
+        return Scoring(self.rule, self.edge_types[0].name, self.rank, k, damping, self.purpose)
 
     def edges(self, ratings: Ratings, only: Iterable[str] | None = None) -> tuple[Edges, ...]:
         """Run the recipe: for every node, or just for the edges that the nodes in `only` keep."""
@@ -125,6 +132,11 @@ class Method(ABC):
         data = read_ratings(ratings, **options)
         method = self.for_data(data)
         return Model(str(method), method.scoring(), data.scale, data, method._recipe(data, None))
+
+    def rescored(self, model: Model) -> Model:
+        """A model's edges under this method's settings, which must make the same edges."""
+        method, edge_sets = self.for_data(model.ratings), list(model.edge_sets.values())
+        return Model(str(method), method.scoring(), model.scale, model.ratings, edge_sets)
 
     @abstractmethod
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:

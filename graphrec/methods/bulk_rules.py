@@ -7,15 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-from graphrec.data.edges import DEVIATES, IN_CLUSTER, Edges, ids_of
+from graphrec.data.edges import DEVIATES, IN_CLUSTER, OPTIONAL_PROPERTIES, Edges, ids_of
 from graphrec.data.ratings import Ratings
 from graphrec.data.scale import Scale
-from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
+from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, on_score_grid, row_numbers
 from graphrec.kernels.clusters import smoothed_deviations
-from graphrec.kernels.neighbour_rules import Deviations, evidence_lists, neighbour_deviations
+from graphrec.kernels.neighbour_rules import (
+    Deviations,
+    evidence_lists,
+    neighbour_deviations,
+    no_deviations,
+)
 from graphrec.kernels.path_rules import Predictors, path_deviations, path_lists
-from graphrec.kernels.ranking import TopLists
+from graphrec.kernels.ranking import TopLists, first_unseen
 from graphrec.kernels.sparse import group_order, strongest_first
+from graphrec.scoring.answers import blend_factors
 from graphrec.scoring.settings import EVERY, Rule, Scoring
 
 # Takes users, how many items to return for each, and how many the list will show.
@@ -40,6 +46,10 @@ class BulkRule(ABC):
     @abstractmethod
     def lister(self, frequency: bool) -> Lister:
         """A function that ranks by evidence or frequency, and may run on several threads."""
+
+    def bases(self, users: Indices, items: Indices) -> Floats:
+        """What each prediction starts from."""
+        return np.nan_to_num(self.ratings.user_means[users], nan=self.scale.mean)
 
     def reacher(self) -> Lister:
         """Like `lister`, for every item that has a prediction."""
@@ -171,9 +181,94 @@ class SmoothedRule(UserRule):
         return self._every_item()
 
 
+def user_biases_given(ratings: Ratings, item_baselines: Floats, ridge: float) -> Floats:
+    """How much higher each user rates than their items' baselines, pulled towards 0."""
+    rated = ratings.by_user
+    left = np.bincount(
+        row_numbers(rated.starts), rated.values - item_baselines[rated.indices], len(ratings.users)
+    )
+    biases: Floats = left / np.maximum(ratings.user_counts + ridge, 1)
+    return biases
+
+
+class EveryoneRule(BulkRule):
+    """One edge from everyone to each item. It is the list's score and, if a bias, predicts."""
+
+    @cached_property
+    def _biases(self) -> tuple[Floats, Floats, Integers]:
+        """The users' and the items', and whether each item has one."""
+        biases, known = (
+            np.zeros(len(self.ratings.items)),
+            np.zeros(len(self.ratings.items), np.int64),
+        )
+        if edges := self.edge_sets.get(DEVIATES.name):
+            biases[edges.targets], known[edges.targets] = edges.properties["value"], 1
+        return (
+            user_biases_given(self.ratings, self.scale.mean + biases, self.scoring.user_ridge),
+            biases,
+            known,
+        )
+
+    def bases(self, users: Indices, items: Indices) -> Floats:
+        return self.scale.mean + self._biases[0][users] + self._biases[1][items]
+
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        return no_deviations(len(users))._replace(support=self._biases[2][items])
+
+    def lister(self, frequency: bool) -> Lister:
+        values, seen, size = (
+            self.edges.properties["value"],
+            self.ratings.seen,
+            len(self.ratings.items),
+        )
+        order = np.lexsort((self.edges.targets, -on_score_grid(values)))
+        items, scores = self.edges.targets[order], values[order]
+        return lambda users, n, _shown: first_unseen(items, scores, seen, size, users, n)
+
+
+class BaselineRule(ItemRule, EveryoneRule):
+    """Item edges, on the ratings less the biases."""
+
+    @cached_property
+    def _histories(self) -> tuple[Sparse, Sparse]:
+        """Each rating less its item's bias, and a 1 for each."""
+        rated = self.ratings.by_user
+        return rated._replace(values=rated.values - self._biases[1][rated.indices]), _ones(rated)
+
+    @cached_property
+    def _learned(self) -> list[Sparse]:
+        """The speakers with `slope` and with `offset` as their values."""
+        (speakers, order), properties = self._speakers, self.edges.properties
+        return [
+            speakers._replace(values=properties.get(key, 0.0 * order)[order])
+            for key in OPTIONAL_PROPERTIES
+        ]
+
+    def deviations(self, users: Indices, items: Indices, user_means: Floats) -> Deviations:
+        (unbiased, ones), own = self._histories, self.scale.mean + self._biases[0][users]
+
+        def summed(speakers: Sparse, histories: Sparse, centres: Floats) -> Deviations:
+            return neighbour_deviations(
+                speakers, np.empty(0), histories, items, users, centres, self.scoring.k
+            )
+
+        total, weight, support = summed(self._speakers[0], unbiased, own)
+        if self.scoring.learned_share:
+            slopes, offsets = self._learned
+            plain, learned = blend_factors(weight, support, self.scoring)
+            fitted = summed(slopes, unbiased, own).total + summed(offsets, ones, 0 * own).total
+            total = plain * total + learned * fitted
+        return Deviations(total, weight, support + self._biases[2][items])
+
+    def reacher(self) -> Lister:
+        return self._every_item()
+
+
 BULK_RULES: dict[Rule, type[BulkRule]] = {
     "user": UserRule,
     "item": ItemRule,
     "path": PathRule,
     "smoothed": SmoothedRule,
+    "baseline": BaselineRule,
+    "everyone": EveryoneRule,
 }

@@ -97,7 +97,7 @@ class Content(Method):
         lists = most_similar(
             vectors_from(columns, len(ids)),
             similarity,
-            Formula(similarity.formula, 0.0, 0.0),
+            Formula(similarity.formula),
             self._shaping(self.amplify, self.negative),
             limit(settled(self.keep)),
             False,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import islice
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from graphrec.data.edges import Edges
 from graphrec.data.ids import Id, as_id_column, as_ids, positions
@@ -14,9 +14,9 @@ from graphrec.data.reading import read_pairs
 from graphrec.data.scale import Scale
 from graphrec.data.table import Source
 from graphrec.errors import UsageError, choices_hint
-from graphrec.kernels.arrays import SCORE_GRID, Floats, Integers
-from graphrec.kernels.neighbour_rules import Deviations, no_deviations
-from graphrec.kernels.ranking import TopLists, top_lists
+from graphrec.kernels.arrays import Floats, Indices, Integers, on_score_grid
+from graphrec.kernels.neighbour_rules import no_deviations
+from graphrec.kernels.ranking import TopLists, first_unseen, top_lists
 from graphrec.kernels.sparse import group_order
 from graphrec.kernels.threads import over_blocks
 from graphrec.methods.bulk_rules import BULK_RULES, Lister
@@ -72,18 +72,9 @@ class Model:
             positions(ratings.users, asked["user"]),
             positions(ratings.items, asked["item"]),
         )
-        # An unknown id is -1, which picks the NaN at the end.
-        means = (
-            np.append(ratings.user_means, np.nan)[users],
-            np.append(ratings.item_means, np.nan)[items],
-        )
+        predicted = self.predict_numbered(users, items)
         return answers.prediction_frame(
-            as_id_column(asked["user"]),
-            as_id_column(asked["item"]),
-            self._deviations(users, items),
-            means,
-            self.scoring,
-            self.scale,
+            as_id_column(asked["user"]), as_id_column(asked["item"]), predicted
         )
 
     def recommend(self, users: Id | Iterable[Id] | None = None, n: int = 10) -> pd.DataFrame:
@@ -96,31 +87,83 @@ class Model:
         """`recommend` in pieces, so that memory does not follow the number of users."""
         n = min(answers.check_length(n), len(self.ratings.items))
         ids = self.ratings.users if users is None else pd.Index(as_ids(users), dtype="str")
-        lister, batch = self._lister(), max(1, _ROWS_PER_FRAME // n)
+        batch, sources = max(1, _ROWS_PER_FRAME // n), pd.Index([answers.MODEL, answers.POPULAR])
         for first in range(0, max(len(ids), 1), batch):
-            yield self._lists(lister, ids[first : first + batch], n)
+            asked = ids[first : first + batch]
+            lists, popular = self.recommend_numbered(self.ratings.users.get_indexer(asked), n)
+            rows, places = np.nonzero(np.arange(n) < lists.sizes[:, None])
+            yield pd.DataFrame(
+                {
+                    "user": asked.take(rows),
+                    "rank": places + 1,
+                    "item": self.ratings.items.take(lists.items[rows, places]),
+                    "score": lists.scores[rows, places],
+                    "source": sources.take(popular[rows, places].astype(int)),
+                }
+            )
 
-    @cached_property
-    def _bases(self) -> Floats:
-        return np.nan_to_num(self.ratings.user_means, nan=self.scale.mean)
+    def predict_numbered(
+        self, users: Integers, items: Integers
+    ) -> tuple[Floats, Integers, Integers]:
+        """`answers.predictions` for users and items numbered as in `ratings`, -1 being unknown."""
+        ratings, known = self.ratings, np.flatnonzero((users >= 0) & (items >= 0))
+        size = max(len(ratings.users), len(ratings.items))
+        subjects = self._rule.subjects(
+            users[known].astype(np.uint32), items[known].astype(np.uint32)
+        )
+        known = known[group_order(subjects, size)[1]]
+        evidence = answers.Evidence(np.zeros(len(users)), *no_deviations(len(users)))
 
-    def _deviations(self, users: Integers, items: Integers) -> Deviations:
-        known = np.flatnonzero((users >= 0) & (items >= 0))
-        users_known, items_known = users[known].astype(np.uint32), items[known].astype(np.uint32)
-        size = max(len(self.ratings.users), len(self.ratings.items))
-        order = group_order(self._rule.subjects(users_known, items_known), size)[1]
-        asked = users_known[order], items_known[order], self._bases[users_known[order]]
-
-        def run(first: int, last: int) -> tuple[Integers, Deviations]:
-            block = asked[0][first:last], asked[1][first:last], asked[2][first:last]
-            return known[order[first:last]], self._rule.deviations(*block)
+        def run(first: int, last: int) -> None:
+            pairs = known[first:last]
+            found = self._evidence(users[pairs].astype(np.uint32), items[pairs].astype(np.uint32))
+            (
+                evidence.base[pairs],
+                evidence.total[pairs],
+                evidence.weight[pairs],
+                evidence.support[pairs],
+            ) = found
 
         run(0, 0)  # Lays out the edges before threads share them.
-        result = no_deviations(len(users))
-        for places, block in over_blocks(run, np.full(len(known), 500), size, "Predicting"):
-            result.total[places], result.weight[places], result.support[places] = block
-        return result
+        for _ in over_blocks(run, np.full(len(known), 500), size, "Predicting"):
+            pass
+        means = _or_nan(ratings.user_means, users), _or_nan(ratings.item_means, items)
+        return answers.predictions(evidence, *means, self.scoring, self.scale)
 
+    def recommend_numbered(self, users: Integers, n: int) -> tuple[TopLists, NDArray[np.bool_]]:
+        """Ranked lists for users numbered as in `ratings`, and which entries are only popular."""
+        n, known = min(n, len(self.ratings.items)), np.flatnonzero(users >= 0)
+        lists, popular, lister = (
+            top_lists(len(users), n),
+            np.zeros((len(users), n), bool),
+            self._lister,
+        )
+
+        def run(first: int, last: int) -> None:
+            rows = known[first:last]
+            lists.sizes[rows], lists.items[rows], lists.scores[rows] = _ranked(
+                lister(users[rows], n, n)
+            )
+
+        steps = 5000 + 100 * self.ratings.user_counts[users[known]]
+        for _ in over_blocks(run, steps, len(self.ratings.items), "Recommending"):
+            pass
+        means = _or_nan(self.ratings.user_means, users)
+        neutral = answers.neutral_scores(self.scoring, self.scale, means)
+        short = (lists.sizes < n) | (on_score_grid(lists.scores[:, -1]) <= on_score_grid(neutral))
+        for row in np.flatnonzero(short).tolist():
+            picks = self._completed(users[row : row + 1], _scored(lists, row), n, neutral[row])
+            lists.sizes[row] = size = len(picks)
+            lists.items[row, :size] = [pick.item for pick in picks]
+            lists.scores[row, :size] = [pick.score for pick in picks]
+            popular[row, :size] = [pick.source == answers.POPULAR for pick in picks]
+        return lists, popular
+
+    def _evidence(self, users: Indices, items: Indices) -> answers.Evidence:
+        bases = self._rule.bases(users, items)
+        return answers.Evidence(bases, *self._rule.deviations(users, items, bases))
+
+    @cached_property
     def _lister(self) -> Lister:
         if self.scoring.rank == "prediction":
             return partial(self._lists_by_prediction, self._rule.reacher())
@@ -131,12 +174,14 @@ class Model:
         for row, user in enumerate(users):
             reached = reach(users[row : row + 1], len(self.ratings.items), n)
             items = reached.items[0, : reached.sizes[0]].copy()
-            bases = np.full(len(items), self._bases[user])
-            total, weight, _ = self._rule.deviations(
-                np.full(len(items), user, np.uint32), items, bases
+            base, total, weight, support = self._evidence(
+                np.full(len(items), user, np.uint32), items
             )
-            scores = answers.damped_mean(bases, total, weight, self.scoring, self.scale)
-            best = np.lexsort((items, -_on_grid(scores)))[:n]
+            items, scores = (
+                items[support > 0],
+                answers.damped_mean(base, total, weight, self.scoring, self.scale)[support > 0],
+            )
+            best = np.lexsort((items, -on_score_grid(scores)))[:n]
             lists.sizes[row] = len(best)
             lists.items[row, : len(best)], lists.scores[row, : len(best)] = (
                 items[best],
@@ -144,77 +189,43 @@ class Model:
             )
         return lists
 
-    def _ranked(self, lister: Lister, users: Integers, n: int, shown: int) -> TopLists:
-        """The lister's rows in rank order."""
-        sizes, items, scores = lister(users, n, shown)
-        keys = np.where(np.arange(n) < sizes[:, None], -_on_grid(scores), np.inf)
-        order = np.lexsort((items, keys))
-        return TopLists(
-            sizes, np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
-        )
-
-    def _lists(self, lister: Lister, ids: pd.Index, n: int) -> pd.DataFrame:
-        users = self.ratings.users.get_indexer(ids)
-        known = np.flatnonzero(users >= 0)
-        lists, popular = top_lists(len(ids), n), np.zeros((len(ids), n), bool)
-
-        def run(first: int, last: int) -> None:
-            rows = known[first:last]
-            lists.sizes[rows], lists.items[rows], lists.scores[rows] = self._ranked(
-                lister, users[rows], n, n
-            )
-
-        steps = 5000 + 100 * self.ratings.user_counts[users[known]]
-        for _ in over_blocks(run, steps, len(self.ratings.items), "Recommending"):
-            pass
-        means = np.append(self.ratings.user_means, np.nan)[users]
-        neutral = np.array(
-            [answers.neutral_score(self.scoring, self.scale, mean) for mean in means]
-        )
-        for row in np.flatnonzero(
-            (lists.sizes < n) | (_on_grid(lists.scores[:, -1]) <= _on_grid(neutral))
-        ).tolist():
-            picks = self._completed(lister, users[row], _scored(lists, row), n, neutral[row])
-            lists.sizes[row] = len(picks)
-            for place, pick in enumerate(picks):
-                lists.items[row, place], lists.scores[row, place] = pick.item, pick.score
-                popular[row, place] = pick.source == answers.POPULAR
-        rows, places = np.nonzero(np.arange(n) < lists.sizes[:, None])
-        sources = pd.Index([answers.MODEL, answers.POPULAR])
-        return pd.DataFrame(
-            {
-                "user": ids.take(rows),
-                "rank": places + 1,
-                "item": self.ratings.items.take(lists.items[rows, places]),
-                "score": lists.scores[rows, places],
-                "source": sources.take(popular[rows, places].astype(int)),
-            }
-        )
-
     def _completed(
-        self, lister: Lister, user: int, best: list[tuple[int, float]], n: int, neutral: float
+        self, user: Integers, best: list[tuple[int, float]], n: int, neutral: float
     ) -> list[answers.Pick[int]]:
-        starts, items, _ = self.ratings.seen
-        seen = set(items[starts[user] : starts[user + 1]].tolist() if user >= 0 else ())
-        return answers.complete_list(
-            best,
-            n,
-            neutral,
-            lambda: _scored(self._ranked(lister, np.array([user]), len(self.ratings.items), n), 0),
-            lambda count: islice((item for item in self._popular if item not in seen), count),
-        )
+        (order, counts), size = self._popular, len(self.ratings.items)
+
+        def popular_unseen(count: int) -> list[int]:
+            unseen = first_unseen(order, counts, self.ratings.seen, size, user, min(count, size))
+            return [item for item, _ in _scored(unseen, 0)]
+
+        def every_scored() -> list[tuple[int, float]]:
+            return _scored(_ranked(self._lister(user, size, n)), 0)
+
+        return answers.complete_list(best, n, neutral, every_scored, popular_unseen)
 
     @cached_property
-    def _popular(self) -> list[int]:
-        if self._stated_popular is not None:
-            order = self.ratings.items.get_indexer(pd.Index(self._stated_popular, dtype="str"))
-            return list(order[order >= 0].tolist())
+    def _popular(self) -> tuple[Indices, Floats]:
         counts = self.ratings.item_counts
-        return list(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist())
+        if self._stated_popular is None:
+            order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        else:
+            order = self.ratings.items.get_indexer(pd.Index(self._stated_popular, dtype="str"))
+        order = order[order >= 0]
+        return order.astype(np.uint32), counts[order].astype(float)
 
 
-def _on_grid(scores: Floats) -> Floats:
-    return np.floor(scores * SCORE_GRID + 0.5)
+def _or_nan(values: Floats, places: Integers) -> Floats:
+    """An unknown id is -1, which picks the NaN at the end."""
+    return np.append(values, np.nan)[places]
+
+
+def _ranked(lists: TopLists) -> TopLists:
+    sizes, items, scores = lists
+    keys = np.where(np.arange(items.shape[1]) < sizes[:, None], -on_score_grid(scores), np.inf)
+    order = np.lexsort((items, keys))
+    return TopLists(
+        sizes, np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
+    )
 
 
 def _scored(lists: TopLists, row: int) -> list[tuple[int, float]]:

@@ -44,7 +44,7 @@ class Trust(Method):
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         if self.sources == "stated" and ratings.trust is None:
             raise DataError("Nobody has stated any trust. Add it with load --trust FILE.")
-        return {"keep": 200, "k": "all", "shrink": 0, "damping": 1}
+        return {"keep": 200, "k": "all", "shrink": 0, "damping": 0.5}
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         everyone = np.arange(len(ratings.users))
@@ -53,7 +53,7 @@ class Trust(Method):
         raters = ratings.by_item._replace(values=centred_values(ratings, "user", similarity))
         legs, inferred = direct_and_inferred(
             vectors_from(_no_rows(0) if self.sources == "stated" else raters, len(everyone)),
-            Formula(similarity.formula, 0.0, 0.0),
+            Formula(similarity.formula),
             similarity.lanes,
             self._shaping(negative=self.negative),
             self._stated(ratings),
@@ -82,6 +82,10 @@ def _no_rows(size: int) -> Sparse:
 def _columns(found: Trusted, owners: Integers) -> dict[str, Any]:
     lists = found.lists
     others, _, overlaps = lists.packed_entries()
-    values = {"weight": found.trust, "confidence": found.confidence, "hops": found.hops}
+    values: dict[str, Any] = {
+        "weight": found.trust,
+        "confidence": found.confidence,
+        "hops": found.hops,
+    }
     ends = {"source": np.repeat(owners, lists.sizes), "target": others, "overlap": overlaps}
     return ends | {key: lists.packed(slots) for key, slots in values.items()}

@@ -2,6 +2,7 @@
 
 from graphrec.data.edges import TRUSTS
 from graphrec.questions.base import Questions
+from graphrec.questions.baseline import BaselineQuestions, BiasQuestions
 from graphrec.questions.neighbours import ItemQuestions, UserQuestions
 from graphrec.questions.paths import PathQuestions
 from graphrec.questions.smoothed import SmoothedQuestions
@@ -14,6 +15,8 @@ _BY_RULE: dict[Rule, type[Questions]] = {
     "item": ItemQuestions,
     "path": PathQuestions,
     "smoothed": SmoothedQuestions,
+    "baseline": BaselineQuestions,
+    "everyone": BiasQuestions,
 }
 
 

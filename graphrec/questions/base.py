@@ -29,11 +29,12 @@ class Asker(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """A prediction is the asker's mean plus total / (weight + damping)."""
+    """A prediction is `base` + total / (weight + damping). By default the base is the asker's mean."""
 
     total: float = 0.0
     weight: float = 0.0
     support: int = 0
+    base: float | None = None
 
 
 def titles(session: Session, items: Sequence[str]) -> dict[str, str | None]:
@@ -70,8 +71,14 @@ class Questions(ABC):
     def _deviation_terms(self, asker: Asker, item: str) -> list[Term]:
         """The terms of a prediction's `total`."""
 
-    @abstractmethod
-    def similar(self, node: str, n: int) -> pd.DataFrame: ...
+    def _base_terms(self, asker: Asker, item: str) -> list[Term]:
+        """The terms of a prediction's base."""
+        return [
+            Term(
+                self._base(asker),
+                _FALLBACKS["global-mean" if math.isnan(asker.mean) else "user-mean"],
+            )
+        ]
 
     def _ask(self, query: Query | str, **parameters: Any) -> list[Row]:
         query = Query(query) if isinstance(query, str) else query
@@ -127,7 +134,9 @@ class Questions(ABC):
         return answers.complete_list(
             self._best(asker, n, n) if asker.known else [],
             n,
-            answers.neutral_score(self.record.scoring, self.record.scale, asker.mean),
+            answers.neutral_scores(
+                self.record.scoring, self.record.scale, np.array([asker.mean])
+            ).item(),
             lambda: self._best(asker, EVERY, n),
             lambda count: popular(self.session, count, asker),
         )
@@ -140,14 +149,16 @@ class Questions(ABC):
             item_mean = next(
                 (row[1] for row in self.session.ask(Query("item_profile"), item=item)), None
             )
-        return answers.prediction_frame(
-            [asker.id],
-            [item],
-            (np.array([sums.total]), np.array([sums.weight]), np.array([sums.support])),
-            (np.array([asker.mean]), np.array([item_mean], float)),
-            self.record.scoring,
-            self.record.scale,
+        base = self._base(asker) if sums.base is None else sums.base
+        evidence = answers.Evidence(
+            np.array([base]),
+            np.array([sums.total]),
+            np.array([sums.weight]),
+            np.array([sums.support]),
         )
+        means = np.array([asker.mean]), np.array([item_mean], float)
+        predicted = answers.predictions(evidence, *means, self.record.scoring, self.record.scale)
+        return answers.prediction_frame([asker.id], [item], predicted)
 
     def explain(self, asker: Asker, item: str, of_prediction: bool) -> list[Term]:
         """Terms that add up to the item's score in a list, or to its prediction."""
@@ -166,12 +177,7 @@ class Questions(ABC):
                 Term(prediction, f"no edge speaks on this, so it is {_FALLBACKS[answer['source']]}")
             ]
         denominator = self._sums(asker, item).weight + self.record.scoring.damping
-        terms = [
-            Term(
-                self._base(asker),
-                _FALLBACKS["global-mean" if math.isnan(asker.mean) else "user-mean"],
-            )
-        ]
+        terms = self._base_terms(asker, item)
         for term in self._deviation_terms(asker, item):
             terms.append(term._replace(contribution=term.contribution / denominator))
         clipped = prediction - sum(term.contribution for term in terms)

@@ -29,6 +29,9 @@ class NeighbourQuestions(Questions):
     side: ClassVar[str]
 
     @abstractmethod
+    def similar(self, node: str, n: int) -> pd.DataFrame: ...
+
+    @abstractmethod
     def _speakers(self, asker: Asker, item: str) -> list[tuple[Term, float]]:
         """Each edge that speaks on the item, strongest first, with the mean its rating deviates from."""
 
@@ -42,7 +45,7 @@ class NeighbourQuestions(Questions):
 
     def _sums(self, asker: Asker, item: str) -> Sums:
         rows = self._ask(self._query("predict"), item=item, **self.parameters(asker))
-        return Sums(*rows[0][1:3], int(rows[0][3])) if rows else Sums()
+        return Sums(rows[0][1], rows[0][2], int(rows[0][3])) if rows else Sums()
 
     def _score_terms(self, asker: Asker, item: str) -> list[Term]:
         gain, pivot, frequency = itemgetter("gain", "pivot", "frequency")(self.parameters(asker))

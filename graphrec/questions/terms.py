@@ -27,7 +27,7 @@ def summary(terms: Sequence[Term], shown: int = 2) -> str:
     """The strongest reasons in one line."""
     reasons = sorted((term for term in terms if term.via), key=lambda term: -term.contribution)
     if not reasons:
-        return terms[0].explanation
+        return "; ".join(term.explanation for term in terms)
     others = len(reasons) - shown
     more = [f"and {others:,} more"] if others > 0 else []
     return "; ".join([term.explanation for term in reasons[:shown]] + more)

@@ -22,7 +22,11 @@ METHODS = (
     "predictability:transform=signed,min_overlap=4,beta=0.5,damping=0",
 )
 # Some of the query library needs these too. Compiling them would double the demo's first run.
-MORE_METHODS = ("trust:negative=true", "cluster-smoothing:clusters=3,keep=5,shrink=3,prior=1")
+MORE_METHODS = (
+    "baseline-knn:shrink=3",
+    "trust:negative=true",
+    "cluster-smoothing:clusters=3,keep=5,shrink=3,prior=1",
+)
 
 
 def install(graph: Graph, for_library: bool = False) -> None:

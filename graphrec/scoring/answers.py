@@ -38,11 +38,11 @@ def on_grid(score: float) -> int:
     return math.floor(score * SCORE_GRID + 0.5)
 
 
-def neutral_score(scoring: Scoring, scale: Scale, user_mean: float) -> float:
-    """The score of an item about which there is no evidence."""
+def neutral_scores(scoring: Scoring, scale: Scale, user_means: Floats) -> Floats:
+    """For each user, the score of an item about which there is no evidence."""
     if scoring.rank != "prediction":
-        return 0.0
-    return scale.mean if math.isnan(user_mean) else user_mean
+        return np.zeros(len(user_means))
+    return np.nan_to_num(user_means, nan=scale.mean)
 
 
 def complete_list(
@@ -87,24 +87,46 @@ def damped_mean(
     return np.clip(base + shift, scale.low, scale.high)
 
 
+def blend_factors(weight: Floats, support: Integers, scoring: Scoring) -> tuple[float, Floats]:
+    """What baseline-knn's plain and learned sums count for in a `total`, given the edges used."""
+    share = scoring.learned_share
+    return 1 - share, share * (weight + scoring.damping) / np.sqrt(np.maximum(support, 1))
+
+
+class Evidence(NamedTuple):
+    """For each pair: what its prediction starts from, and its rule's sums."""
+
+    base: Floats
+    total: Floats
+    weight: Floats
+    support: Integers
+
+
+def predictions(
+    evidence: Evidence, user_means: Floats, item_means: Floats, scoring: Scoring, scale: Scale
+) -> tuple[Floats, Integers, Integers]:
+    """Each pair's prediction, support and source, 0 being the model. A mean is NaN if there is none."""
+    base, total, weight, support = evidence
+    usable = [support > 0, ~np.isnan(user_means), ~np.isnan(item_means)]
+    start = np.select(usable, [base, user_means, item_means], scale.mean)
+    return (
+        damped_mean(start, total, weight, scoring, scale),
+        support,
+        np.select(usable, [0, 1, 2], 3),
+    )
+
+
 def prediction_frame(
     users: list[str] | pd.Index,
     items: list[str] | pd.Index,
-    sums: tuple[Floats, Floats, Integers],
-    means: tuple[Floats, Floats],
-    scoring: Scoring,
-    scale: Scale,
+    predicted: tuple[Floats, Integers, Integers],
 ) -> pd.DataFrame:
-    """Predictions from each pair's (total, weight, support) and its (user, item) means or NaN."""
-    (total, weight, support), (user_means, item_means) = sums, means
-    source = np.select([support > 0, ~np.isnan(user_means), ~np.isnan(item_means)], [0, 1, 2], 3)
-    base = np.where(source == 2, item_means, np.nan_to_num(user_means, nan=scale.mean))
     return pd.DataFrame(
         {
             "user": pd.Index(users, dtype="str"),
             "item": pd.Index(items, dtype="str"),
-            "prediction": damped_mean(base, total, weight, scoring, scale),
-            "support": support,
-            "source": _PREDICTION_SOURCES.take(source),
+            "prediction": predicted[0],
+            "support": predicted[1],
+            "source": _PREDICTION_SOURCES.take(predicted[2]),
         }
     )

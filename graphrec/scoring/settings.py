@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Rule = Literal["user", "item", "path", "smoothed"]
+Rule = Literal["user", "item", "path", "smoothed", "baseline", "everyone"]
+Purpose = Literal["lists", "ratings", "both"]
 Rank = Literal["evidence", "prediction", "frequency"]
 
 # What `all` stands for, in kernels and in Cypher.
@@ -18,7 +19,8 @@ def spell(value: object) -> str:
 
 def spec_of(method: str, parameters: dict[str, Any]) -> str:
     """A method as `graphrec.method` and the CLI take it."""
-    return f"{method}:{','.join(f'{key}={spell(value)}' for key, value in parameters.items())}"
+    settings = ",".join(f"{key}={spell(value)}" for key, value in parameters.items())
+    return f"{method}:{settings}" if settings else method
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,11 @@ class Scoring:
     rank: Rank
     k: int
     damping: float
+    purpose: Purpose = "both"  # What it is made for, and so chosen for when no model is named.
     center: bool = True  # User rule: a rating deviates from its rater's mean, not the asker's.
     smoothed_weight: float = 0.0
+    user_ridge: float = 0.0
+    learned_share: float = 0.0
     kept_by_source: bool = False
     max_depth: int = 1
     weighted_paths: bool = False

@@ -200,7 +200,7 @@ class EmbeddedSession(Session):
         )
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
-        columns = "".join(f", e.{key} AS {key}" for key in edge_type.properties)
+        columns = "".join(f", coalesce(e.{key}, 0) AS `{key}`" for key in edge_type.properties)
         return self._frame(
             f"MATCH (a)-[e:{edge_type.name} {{build: {build:d}}}]->(b) "
             f"RETURN a.id AS source, b.id AS target{columns}"
@@ -290,7 +290,9 @@ class EmbeddedSession(Session):
                 rows = edges.to_frame(ratings, record.build).assign(
                     model=record.name, build=record.build
                 )
-                self._load(f"COPY {edges.type.name} FROM $rows", rows)
+                self._load(
+                    f"COPY {edges.type.name}({', '.join(rows.columns[2:])}) FROM $rows", rows
+                )
         properties = record.to_properties()
         self.rows(
             f"CREATE (:Model {{{', '.join(f'{key}: ${key}' for key in properties)}}})", properties

@@ -38,7 +38,7 @@ class Query:
     name: str
     hops: int = 1
     longest: int = MAX_DEPTH  # Narrows a variable-length pattern.
-    edge_type: str | None = None  # Stands in for the file's type of edge between users.
+    edge_type: str | None = None  # Stands in for the file's type of edge.
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,9 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
         text = re.sub(r"<-(\[\w*:(?:SIMILAR_USER|PREDICTS)[^\]]*\])-", r"-\1->", text)
         text = text.replace("e.weight", "(e.weight * e.confidence)")
         text = text.replace("e.model = $model", "e.model = $model AND e.hops = 1")
-    if query.edge_type:
+    if query.edge_type == "CHOSE":
+        text = text.replace(":DEVIATES", ":CHOSE")
+    elif query.edge_type:
         text = _MODEL_EDGE.sub(f":{query.edge_type}", text)
     if by_build:
         text = text.replace("{model: $model}", "{build: $build}")

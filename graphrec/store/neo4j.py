@@ -13,6 +13,7 @@ from graphrec.errors import StoreError, UsageError
 from graphrec.store.neo4j_session import Neo4jSession
 
 _CONNECT_SECONDS = 2.0
+GREETING_SECONDS = 10.0  # For a server that accepts a connection but says nothing.
 _LOCK_CONSTRAINT = (
     "CREATE CONSTRAINT graphrec_lock IF NOT EXISTS FOR (n:GraphrecLock) REQUIRE n.name IS UNIQUE"
 )
@@ -38,6 +39,7 @@ class Neo4jStore:
                 uri,
                 auth=auth,
                 connection_timeout=_CONNECT_SECONDS,
+                connection_acquisition_timeout=GREETING_SECONDS,
                 notifications_disabled_classifications=[
                     kind
                     for kind in neo4j.NotificationDisabledClassification

@@ -98,7 +98,7 @@ class Neo4jSession(Session):
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         keys = list(edge_type.properties)
         a, b = _SECOND_VARIABLES[edge_type.source], VARIABLES[edge_type.target]
-        lists = "".join(f", collect(e.{key}) AS {key}" for key in keys)
+        lists = "".join(f", collect(coalesce(e.{key}, 0)) AS {key}" for key in keys)
         return self._lists(
             f"MATCH ({b}:{edge_type.target}) CALL ({b}) {{ "
             f"MATCH ({a}:{edge_type.source})-[e:{edge_type.name} {{build: $build}}]->({b}) "
@@ -174,14 +174,14 @@ class Neo4jSession(Session):
         self._put_nodes(cluster_nodes(record, edge_sets, ratings))
         for edges in edge_sets:
             kind = edges.type
-            properties = "".join(f"{key}: ${key}[row], " for key in kind.properties)
+            properties = "".join(f"{key}: ${key}[row], " for key in edges.properties)
             write_relationships(
                 self._new_writer,
                 (
                     self._end(ratings, kind.source, edges.sources, record.build),
                     self._end(ratings, kind.target, edges.targets, record.build),
                 ),
-                {key: edges.properties[key] for key in kind.properties},
+                edges.properties,
                 f"CREATE (a)-[:{kind.name} {{build: $build, {properties}model: $model}}]->(b)",
                 {"model": record.name, "build": record.build},
                 f"Writing {kind.name}",

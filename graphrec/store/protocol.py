@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 
 from graphrec.data.catalogue import property_name
-from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, ids_of
+from graphrec.data.edges import (
+    OPTIONAL_PROPERTIES,
+    RATED,
+    STATES_TRUST,
+    Edges,
+    EdgeType,
+    Link,
+    ids_of,
+)
 from graphrec.data.ids import Label, as_id, positions
 from graphrec.data.ratings import NO_TIME, Ratings, Update
 from graphrec.store.library import Dialect, Query, statement
@@ -107,16 +115,13 @@ class Session(ABC):
         rows = self._edge_rows(edge_type, record.build)
         sources = positions(ids_of(ratings, edge_type.source, record.build), rows["source"])
         targets = positions(ids_of(ratings, edge_type.target, record.build), rows["target"])
-        known = (sources >= 0) & (targets >= 0)
         properties = {
-            key: rows[key].to_numpy(kind)[known] for key, kind in edge_type.properties.items()
+            key: rows[key].to_numpy(kind)
+            for key, kind in edge_type.properties.items()
+            if key not in OPTIONAL_PROPERTIES or rows[key].any()
         }
-        return Edges(
-            edge_type,
-            sources[known].astype(np.uint32),
-            targets[known].astype(np.uint32),
-            properties,
-        )
+        edges = Edges(edge_type, sources.astype(np.uint32), targets.astype(np.uint32), properties)
+        return edges.only((sources >= 0) & (targets >= 0))
 
     @abstractmethod
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:

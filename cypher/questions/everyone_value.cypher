@@ -1,0 +1,6 @@
+// An item's bias
+:param item => "red-horizon";
+:param model => "baseline-knn";
+
+MATCH (c)-[d:DEVIATES {model: $model}]->(i:Item {id: $item})
+RETURN d.value AS value;

@@ -1,0 +1,1 @@
+"""Measuring methods on held-out ratings: splits, metrics, evaluate, compare and tune."""

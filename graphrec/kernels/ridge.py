@@ -1,0 +1,245 @@
+"""Ridge regressions of each item on its candidates: the recipes of item-ridge and learned weights."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
+from graphrec.kernels.jit import helper, kernel
+from graphrec.kernels.overlap import XY, Vectors, measure, overlaps_for
+from graphrec.kernels.sparse import SQUARES, row_totals, steps_through
+from graphrec.kernels.threads import over_blocks
+
+# The most popular items are nearly everyone's candidates, so their products are worked out once.
+# This many take 128 MB, whatever the size of the catalogue.
+HEAD = 4096
+_TOLERANCE = 1e-11
+
+
+@helper
+def _solve(matrix: Floats, size: int, solution: Floats, scratch: Floats) -> None:
+    """Conjugate gradients on the leading block. `scratch[0]` holds the right-hand side."""
+    residual, direction, image, inverse = scratch[0], scratch[1], scratch[2], scratch[3]
+    error = 0.0
+    for i in range(size):
+        solution[i], inverse[i] = 0.0, 1 / matrix[i, i]
+        direction[i] = residual[i] * inverse[i]
+        error += residual[i] * direction[i]
+    enough = error * _TOLERANCE**2
+    for _ in range(4 * size):
+        if error <= enough:
+            return
+        for i in range(size):
+            image[i] = 0.0
+        # The matrix is symmetric, so this can go by rows, which vectorises, and four at a time.
+        for i in range(0, size - 3, 4):
+            a, b, c, d = direction[i], direction[i + 1], direction[i + 2], direction[i + 3]
+            first, second, third, fourth = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
+            for j in range(size):
+                image[j] += (a * first[j] + b * second[j]) + (c * third[j] + d * fourth[j])
+        for i in range(size - size % 4, size):
+            for j in range(size):
+                image[j] += direction[i] * matrix[i, j]
+        curvature = 0.0
+        for i in range(size):
+            curvature += direction[i] * image[i]
+        step, before, error = error / curvature, error, 0.0
+        for i in range(size):
+            solution[i] += step * direction[i]
+            residual[i] -= step * image[i]
+            error += residual[i] * residual[i] * inverse[i]
+        for i in range(size):
+            direction[i] = residual[i] * inverse[i] + error / before * direction[i]
+
+
+class _Gram(NamedTuple):
+    """The products of items' columns: those within the head at hand, the rest from `columns`."""
+
+    columns: Sparse
+    diagonal: Floats
+    place_in_head: Integers  # -1 outside it.
+    head: Floats
+    users: int
+
+
+@kernel
+def _head_block(
+    vectors: Vectors, items: Integers, steps: Integers, gram: _Gram, first: int, last: int
+) -> None:
+    found = overlaps_for(len(gram.diagonal), 2, False)
+    for row in range(first, last):
+        for i in range(measure(vectors, items[row], True, steps[row], found)):
+            column = gram.place_in_head[found.others[i]]
+            if column >= 0:
+                gram.head[row, column] = gram.head[column, row] = found.sums[XY, i]
+
+
+@helper
+def _products(
+    gram: _Gram, items: Indices, newest: Integers, chain: Integers, values: Floats, out: Floats
+) -> None:
+    """Fill `out` with the products between `items`, off the diagonal.
+
+    Each user has a chain of the items outside the head seen so far, from `newest[user]` back.
+    """
+    columns, places, links, size = gram.columns, gram.place_in_head, 0, len(items)
+    for a in range(size):
+        place = places[items[a]]
+        for b in range(size):
+            other = places[items[b]]
+            out[a, b] = gram.head[place, other] if place >= 0 and other >= 0 else 0.0
+    for in_head in (False, True):
+        for a in range(size if links or not in_head else 0):
+            if (places[items[a]] >= 0) != in_head:
+                continue
+            for entry in range(columns.starts[items[a]], columns.starts[items[a] + 1]):
+                user, value = columns.indices[entry], columns.values[entry]
+                link = newest[user]
+                while link >= 0:
+                    out[a, chain[link, 0]] += value * values[link]
+                    link = chain[link, 1]
+                if not in_head:
+                    chain[links, 0], chain[links, 1], chain[links, 2] = a, newest[user], user
+                    values[links], newest[user] = value, links
+                    links += 1
+    for a in range(size if links else 0):
+        for b in range(a):
+            if places[items[a]] < 0 or places[items[b]] < 0:
+                out[a, b] = out[b, a] = out[a, b] + out[b, a]
+    for link in range(links):
+        newest[chain[link, 2]] = -1
+
+
+@kernel
+def _regress_block(
+    gram: _Gram, penalties: Floats, items: Integers, candidates: Sparse, first: int, last: int
+) -> None:
+    most = np.diff(candidates.starts[first : last + 1]).max() + 1
+    matrix, scratch, members = (
+        np.empty((most, most)),
+        np.empty((4, most)),
+        np.empty(most, np.uint32),
+    )
+    newest, room = np.full(gram.users, -1), len(gram.columns.indices)
+    chain, values = np.empty((room, 3), np.int64), np.empty(room)
+    for owner in range(first, last):
+        start, size = (
+            candidates.starts[owner],
+            candidates.starts[owner + 1] - candidates.starts[owner],
+        )
+        for i in range(size):
+            members[i] = candidates.indices[start + i]
+        members[size] = items[owner]
+        _products(gram, members[: size + 1], newest, chain, values, matrix)
+        for i in range(size):
+            matrix[i, i] = gram.diagonal[members[i]] + penalties[members[i]]
+            scratch[0, i] = matrix[size, i]
+        _solve(matrix, size, candidates.values[start : start + size], scratch)
+
+
+def regress_columns(
+    vectors: Vectors, penalties: Floats, items: Integers, candidates: Sparse
+) -> None:
+    """Overwrite each item's candidates' values with the ridge regression of its column on theirs."""
+    counts = np.diff(vectors.rows.starts)
+    head = np.sort(np.argsort(-counts, kind="stable")[:HEAD])
+    places = np.full(len(counts), -1)
+    places[head] = np.arange(len(head))
+    diagonal, users = row_totals(vectors.rows)[SQUARES].copy(), len(vectors.columns.starts) - 1
+    gram = _Gram(vectors.rows, diagonal, places, np.zeros((len(head), len(head))), users)
+    steps = steps_through(vectors.rows, vectors.columns.starts)[head]
+    for _ in over_blocks(
+        partial(_head_block, vectors, head, steps, gram), steps, len(counts), "Comparing"
+    ):
+        pass
+    regress = partial(_regress_block, gram, penalties, items, candidates)
+    for _ in over_blocks(regress, 4 * np.diff(candidates.starts) ** 2, users, "Solving"):
+        pass
+
+
+class Learning(NamedTuple):
+    residuals: Sparse
+    raters: Sparse
+    candidates: Sparse  # Strongest first.
+    k: int
+    slope_ridge: float
+    offset_ridge: float
+
+
+@helper
+def _add_rating(
+    job: Learning,
+    size: int,
+    rated: Floats,
+    target: float,
+    terms: Integers,
+    matrix: Floats,
+    right: Floats,
+) -> None:
+    """Add one user's equation. `rated` holds their residual on each candidate, or NaN."""
+    count = 0
+    for place in range(size):
+        if count < job.k and not np.isnan(rated[place]):
+            terms[count] = place
+            count += 1
+    # Unknowns alternate: a candidate's slope, then its offset. Only the lower triangle is kept.
+    for a in range(count):
+        row, scale = 2 * terms[a], 1 / count
+        x = rated[terms[a]]
+        right[row] += x * target / np.sqrt(count)
+        right[row + 1] += target / np.sqrt(count)
+        for b in range(a + 1):
+            column, y = 2 * terms[b], rated[terms[b]] * scale
+            matrix[row, column] += x * y
+            matrix[row, column + 1] += x * scale
+            matrix[row + 1, column] += y
+            matrix[row + 1, column + 1] += scale
+
+
+@kernel
+def _learn_block(job: Learning, items: Integers, learned: Floats, first: int, last: int) -> None:
+    residuals, raters, candidates = job.residuals, job.raters, job.candidates
+    most = np.diff(candidates.starts[first : last + 1]).max()
+    matrix, scratch = np.empty((2 * most, 2 * most)), np.empty((4, 2 * most))
+    # Items that are no candidate share the last place.
+    places, rated, terms = (
+        np.full(len(raters.starts), most),
+        np.empty(most + 1),
+        np.empty(most, np.int64),
+    )
+    for owner in range(first, last):
+        start, end = candidates.starts[owner], candidates.starts[owner + 1]
+        for slot in range(start, end):
+            places[candidates.indices[slot]] = slot - start
+        size = 2 * (end - start)
+        matrix[:size] = 0.0
+        scratch[0] = 0.0
+        for rating in range(raters.starts[items[owner]], raters.starts[items[owner] + 1]):
+            user = raters.indices[rating]
+            rated[:] = np.nan
+            for entry in range(
+                np.uint64(residuals.starts[user]), np.uint64(residuals.starts[user + 1])
+            ):
+                rated[np.uint64(places[residuals.indices[entry]])] = residuals.values[entry]
+            _add_rating(job, size // 2, rated, raters.values[rating], terms, matrix, scratch[0])
+        for a in range(size):
+            matrix[a, a] += job.offset_ridge if a % 2 else job.slope_ridge
+            for b in range(a):
+                matrix[b, a] = matrix[a, b]
+        _solve(matrix, size, learned[2 * start : 2 * end], scratch)
+        for slot in range(start, end):
+            places[candidates.indices[slot]] = most
+
+
+def learn_slopes_and_offsets(job: Learning, items: Integers) -> Floats:
+    """A (slope, offset) for each candidate, such that over the k strongest that a user rated,
+    sum (slope x residual + offset) / sqrt(their number) best fits their residual on the item.
+    """
+    learned, sizes = np.empty(2 * len(job.candidates.values)), np.diff(job.candidates.starts)
+    steps = 20 * sizes**2 + 2000 * np.diff(job.raters.starts)[items]
+    for _ in over_blocks(
+        partial(_learn_block, job, items, learned), steps, len(job.raters.starts), "Learning"
+    ):
+        pass
+    return learned.reshape(-1, 2)

@@ -1,0 +1,73 @@
+"""Three-step random walks."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from graphrec.data.edges import SIMILAR_ITEM, Edges, EdgeType
+from graphrec.data.ratings import Ratings
+from graphrec.kernels.arrays import Floats, Integers
+from graphrec.kernels.neighbours import Shaping, most_similar
+from graphrec.kernels.overlap import Vectors, vectors_from
+from graphrec.kernels.selection import Shortlists
+from graphrec.kernels.similarities import WALK, Formula, Similarity
+from graphrec.methods.base import Method
+from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.parameters import NOT_NEGATIVE, limit, parameter, settled
+from graphrec.scoring.settings import Purpose, Rule, Scoring
+
+
+@dataclass(frozen=True, kw_only=True)
+class RP3beta(Method):
+    """Walk from your items to others who have them, and on to their items; popular ones count less.
+
+    w(i, j) = sum over users u with both of (1 / count(i) / count(u))^alpha / count(j)^beta
+    (Paudel, Christoffel, Newell and Bernstein, 2016). Scores are those of item-knn.
+    """
+
+    name: ClassVar[str] = "rp3beta"
+    rule: ClassVar[Rule] = "item"
+    purpose: ClassVar[Purpose] = "lists"
+    edge_types: ClassVar[tuple[EdgeType, ...]] = (SIMILAR_ITEM,)
+
+    alpha: float = parameter(
+        0.7, NOT_NEGATIVE, "The power that each step's probability is raised to"
+    )
+    beta: float = parameter(0.4, NOT_NEGATIVE, "How much an item's popularity counts against it")
+
+    def scoring(self) -> Scoring:
+        return replace(super().scoring(), kept_by_source=True)
+
+    def _defaults(self, ratings: Ratings) -> dict[str, Any]:
+        return {"keep": 200, "k": "all", "shrink": 0, "damping": 0.3}
+
+    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
+        keep = limit(settled(self.keep))
+        lists = likeliest_walks(ratings, self.alpha, self.beta, self._shaping(), keep, True, nodes)
+        return (listed_edges(SIMILAR_ITEM, lists, nodes, ratings, owner_speaks=True),)
+
+
+def discounted_vectors(ratings: Ratings, power: float, values: Floats | float = 1.0) -> Vectors:
+    """Items over users, such that a product of two weighs each user by count^-power."""
+    counts = ratings.user_counts
+    scaled = np.repeat(np.maximum(counts, 1) ** (-power / 2), counts) * values
+    return vectors_from(ratings.by_user._replace(values=scaled), len(ratings.items))
+
+
+def likeliest_walks(
+    ratings: Ratings,
+    alpha: float,
+    beta: float,
+    shaping: Shaping,
+    keep: int,
+    owner_speaks: bool,
+    nodes: Integers | None,
+) -> Shortlists:
+    """For each item, the likeliest walks from it if `owner_speaks`, or else to it."""
+    walk = Similarity(WALK, 2, symmetric=False)
+    counts = np.maximum(ratings.item_counts, 1)
+    formula = Formula(WALK, factors=np.array([counts**-alpha, counts**-beta]))
+    return most_similar(
+        discounted_vectors(ratings, alpha), walk, formula, shaping, keep, owner_speaks, nodes
+    )
