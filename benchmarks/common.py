@@ -52,7 +52,7 @@ def machine():
 
 def latencies(job, arguments):
     """The median and 99th percentile over all arguments but the last, and the last one's time."""
-    for argument in arguments[:20]:
+    for argument in arguments[: min(20, len(arguments) // 3)]:
         job(argument)
     *usual, _ = (seconds(lambda argument=argument: job(argument)) for argument in arguments)
     (last,) = side_by_side(lambda: job(arguments[-1]), rounds=3, warm_up=False)

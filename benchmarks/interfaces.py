@@ -13,7 +13,7 @@ import graphrec
 from benchmarks.common import DATA, heading, latencies, machine, row, spell_time
 from graphrec.data.synthetic import synthetic_ratings
 
-MODELS = ("item-knn", "user-knn", "predictability")
+MODELS = ("baseline-knn", "item-ridge", "user-knn", "predictability")
 
 
 def asked_pairs(frame, count):
@@ -40,7 +40,10 @@ def api_latencies(graph, pairs, heaviest):
         *latencies(lambda pair: graph.recommend(basket=[pair[1]]), asked),
     )
     row("`similar`", *latencies(lambda pair: graph.similar(item=pair[1]), asked))
-    row("`path`", *latencies(lambda pair: graph.path(pair[0], pairs[0][0]), asked))
+    row(
+        "`path`",
+        *latencies(lambda pair: graph.path(pair[0], pairs[0][0], model="predictability"), asked),
+    )
 
 
 def command(*arguments, rounds=1, **environment):
@@ -84,7 +87,7 @@ def main():
             "`demo`, compiling",
             command("--db", folder / "demo.db", "demo", NUMBA_CACHE_DIR=f"{folder}/cache"),
         )
-        for arguments in (["demo"], ["recommend", "--all"]):
+        for arguments in (["demo"], ["build"], ["recommend", "--all"]):
             command("--db", folder / "demo.db", *arguments)
 
         heading("Command", *files)
@@ -92,7 +95,9 @@ def main():
             "`load`",
             *(command("--db", folder / f"{data}.db", "load", path) for data, path in files.items()),
         )
-        steps = [(["build", model], 1) for model in MODELS] + [
+        steps = [
+            (["build", "predictability"], 1),
+            (["build"], 1),
             (["recommend", "414"], 5),
             (["recommend", "414", "--explain"], 5),
             (["recommend", "--all", "--format", "csv"], 1),
@@ -104,8 +109,9 @@ def main():
             row(f"`{' '.join(arguments)}`", *cells)
 
         with graphrec.connect(folder / "ml-1m.db") as graph:
+            graph.build("user-knn")
             frame = graph.ratings().to_frame()
-            api_latencies(graph, asked_pairs(frame, 200), frame["user"].value_counts().index[0])
+            api_latencies(graph, asked_pairs(frame, 100), frame["user"].value_counts().index[0])
 
 
 if __name__ == "__main__":

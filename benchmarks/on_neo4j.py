@@ -176,7 +176,7 @@ def every_query(graph, driver, pairs):
     with graph._store.reading() as session:
         for name in sorted(set(library.names()) - {"model_statistics"}):
             slow = name.startswith("textbook") or name.endswith("by_prediction")
-            time_query(session, driver, name, pairs[:20] if slow else pairs)
+            time_query(session, driver, name, pairs[:8] if slow else pairs)
 
 
 def small_heap():
@@ -187,13 +187,13 @@ def small_heap():
     ):
         heading("With a 512 MB heap, from a cold start", "Time")
         row("Load", spell_time(seconds(lambda: graph.load(RATINGS))))
-        for name in ("item-knn", "user-knn", "predictability"):
+        for name in ("item-ridge", "predictability"):
             row(f"Build {name}", spell_time(seconds(lambda name=name: graph.build(name))))
 
 
 def main():
     machine()
-    pairs = asked_pairs(RATINGS, 200)
+    pairs = asked_pairs(RATINGS, 100)
     with (
         tempfile.TemporaryDirectory() as home,
         Server(home, heap="4g", page_cache="2g", gds=True) as server,
@@ -206,7 +206,9 @@ def main():
         item_cosine(graph, session)
         for keep in (30, 100):
             user_top_10(graph, session, [user for user, _ in pairs[:60]], keep)
-        graph.build("item-knn", "predictability")
+        graph.build(
+            "item-knn", "trust", "cluster-smoothing", "baseline-knn", "item-ridge", "predictability"
+        )
         api_latencies(graph, pairs, HEAVIEST)
         every_query(graph, driver, pairs)
     small_heap()

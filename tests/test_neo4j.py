@@ -105,7 +105,7 @@ def test_their_names_stay_names(graph, server, name):
     [
         ({"user": "Custmer.no"}, "Did you mean Customer"),
         ({"rating": "BOUGHT.stars"}, "no property 'stars'"),
-        ({"user": "Product.sku", "item": "Customer.no"}, "direction"),
+        ({"user": "Product.sku", "item": "Customer.no", "title": None}, "direction"),
         ({"user": "Customer.city"}, "2 nodes have 'Oslo'"),
         ({"user": "Customer.score"}, "text or a whole number"),
     ],

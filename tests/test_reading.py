@@ -70,6 +70,13 @@ def test_encodings(read, text, encoding):
     assert read(f"user,item\nu1,{text}\n".encode(encoding)).items.tolist() == [text]
 
 
+@pytest.mark.parametrize(
+    "spelling", ["1000.5", "1,000.5", "1.000,5", "1\xa0000,5", "1'000.5", "+1.0005e3"]
+)
+def test_numbers(read, spelling):
+    assert rows(read(f"user;item;rating\nu1;a;{spelling}\n")) == [["u1", "a", 1000.5]]
+
+
 def test_a_stated_encoding_wins(read):
     assert read("user,item\nu1,чай\n".encode("cp1251"), encoding="cp1251").items.tolist() == ["чай"]
 

@@ -72,6 +72,7 @@ def _destination(output: str | None) -> Iterator[IO[str]]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
+        sys.stdout.flush()  # Or a note that follows would overtake it.
         return
     with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         yield stream

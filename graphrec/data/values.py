@@ -26,6 +26,10 @@ def _as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     except (TypeError, ValueError):
         text = cells.astype("str").fillna("").str.lower().str.replace("\N{MINUS SIGN}", "-")
     text = text.replace({"true": "1", "false": "0"})
+    text = text.str.normalize("NFKC").str.replace(r"(\d)[ '](\d{3})\b", r"\1\2", regex=True)
+    # With both marks, the first groups thousands.
+    text = text.mask(text.str.fullmatch(r"[-+]?\d{1,3}(,\d{3})+\.\d+"), text.str.replace(",", ""))
+    text = text.mask(text.str.fullmatch(r"[-+]?\d{1,3}(\.\d{3})+,\d+"), text.str.replace(".", ""))
     # 4,5 can only be a decimal. 1,234 may be that or thousands, so it stays unread.
     text = text.str.replace(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
     numbers = pd.to_numeric(text, errors="coerce").astype("float64")
