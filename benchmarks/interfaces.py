@@ -96,7 +96,6 @@ def main():
             *(command("--db", folder / f"{data}.db", "load", path) for data, path in files.items()),
         )
         steps = [
-            (["build", "predictability"], 1),
             (["build"], 1),
             (["recommend", "414"], 5),
             (["recommend", "414", "--explain"], 5),
@@ -109,7 +108,7 @@ def main():
             row(f"`{' '.join(arguments)}`", *cells)
 
         with graphrec.connect(folder / "ml-1m.db") as graph:
-            graph.build("user-knn")
+            graph.build("user-knn", "predictability")
             frame = graph.ratings().to_frame()
             api_latencies(graph, asked_pairs(frame, 100), frame["user"].value_counts().index[0])
 

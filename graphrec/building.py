@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from graphrec import progress
+from graphrec import loading, progress
 from graphrec.data.edges import EDGE_TYPES, HORTS
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError, UsageError
@@ -57,6 +57,18 @@ def build(session: Session, methods: dict[str, Method]) -> list[ModelRecord]:
         session.put_model(record, edge_sets, ratings)
         records.append(record)
     return records
+
+
+def forget(session: Session, user: str) -> None:
+    """Remove a user, then their part in every model. One that cannot be rebuilt is dropped."""
+    assert session.header
+    records = session.models()
+    loading.remove_user(session, user)
+    for record in reversed([] if session.header.attachment else records):
+        try:
+            build(session, {record.name: method(record.spec)})
+        except DataError:
+            session.drop_model(record)
 
 
 def stored_model(session: Session, record: ModelRecord) -> Model:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from graphrec.backup import SUFFIX
 from graphrec.data.edges import EDGE_TYPES, RATED, STATES_TRUST
 from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
@@ -108,7 +109,7 @@ def check_format(path: str | os.PathLike[str]) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
         raise UsageError(
-            f"The name of {path} must end in its format. {choices_hint(suffix, FORMATS)}"
+            f"The name of {path} must end in its format. {choices_hint(suffix, [*FORMATS, SUFFIX])}"
         )
     return suffix
 

@@ -1,6 +1,7 @@
 """Writing files that people will open."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,9 @@ def replacing(name: str | os.PathLike[str]) -> Iterator[Path]:
     is_device = path.exists() and not path.is_file()
     draft = path if is_device else path.resolve().with_name(f"{path.resolve().name}.draft")
     try:
+        if path.is_file():
+            draft.touch()
+            shutil.copymode(path, draft)
         yield draft
         if not is_device:
             draft.replace(path.resolve())

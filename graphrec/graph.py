@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
 import pandas as pd
 
-from graphrec import attaching, exporting, loading, pasting
+from graphrec import attaching, backup, exporting, loading, pasting
 from graphrec.data.ids import Id, as_id, as_ids
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
@@ -17,7 +18,7 @@ from graphrec.questions.base import Questions, titles
 from graphrec.questions.neighbours import ItemQuestions, NeighbourQuestions, UserQuestions
 from graphrec.questions.terms import summary, term_frame
 from graphrec.reports import info_frame, model_frame
-from graphrec.scoring.answers import check_length, list_frame
+from graphrec.scoring.answers import Candidates, check_length, list_frame
 from graphrec.scoring.settings import Purpose
 from graphrec.store import open_store
 from graphrec.store.protocol import Session, Store
@@ -81,8 +82,14 @@ class Graph:
     def load(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> loading.LoadReport:
         """Add ratings, and any `items`, `users` and `trust`. Loading twice changes nothing.
 
-        `options` are those of `read_ratings`.
+        `options` are those of `read_ratings`. A .graphrec file from `export` restores its models too.
         """
+        if backup.is_backup(ratings):
+            if any(value not in (None, False, "latest") for value in options.values()):
+                raise UsageError("An exported graph is loaded as it is, with no options.")
+            saved = backup.Backup.read(cast(str, ratings))
+            with self._store.writing() as session:
+                return saved.restore(session)
         new = read_ratings(ratings, **options)
         with self._store.writing() as session:
             return loading.load(session, new)
@@ -123,26 +130,36 @@ class Graph:
         basket: Id | Iterable[Id] | None = None,
         model: str | None = None,
         explain: bool = False,
+        allow: Id | Iterable[Id] | None = None,
+        deny: Id | Iterable[Id] = (),
     ) -> pd.DataFrame:
         """user, rank, item, title, score and source for some users, a basket or else everyone.
 
         `source` is "model", or "popular" where there was no evidence. `explain` adds `because`.
+        `allow` and `deny` narrow the candidates before the cut to `n`.
         """
         n = check_length(n)
+        candidates = Candidates(
+            None if allow is None else frozenset(as_ids(allow)), frozenset(as_ids(deny))
+        )
         if basket is not None:
             if users is not None:
                 raise UsageError("Recommend for users or for a basket, not both.")
             return self._recommend_for_basket(
-                list(dict.fromkeys(as_ids(basket))), n, model, explain
+                list(dict.fromkeys(as_ids(basket))), n, model, explain, candidates
             )
         ids = None if users is None else as_ids(users)
-        if ids is None and explain:
-            raise UsageError("Explanations are for named users, not for everyone.")
-        if ids is None or (len(ids) > _BULK_USERS and not explain):
+        plain = not explain and candidates == Candidates()
+        if ids is None and not plain:
+            raise UsageError("explain, allow and deny are for named users, not for everyone.")
+        if ids is None or (len(ids) > _BULK_USERS and plain):
             return pd.concat(self.recommend_batches(ids, n, model=model), ignore_index=True)
 
         def answer(questions: Questions) -> pd.DataFrame:
-            lists = [(asker, questions.recommend(asker, n)) for asker in map(questions.asker, ids)]
+            lists = [
+                (asker, candidates.pick(partial(questions.recommend, asker), n))
+                for asker in map(questions.asker, ids)
+            ]
             frame = _titled(
                 list_frame((asker.id, picks) for asker, picks in lists), questions.session
             )
@@ -154,13 +171,13 @@ class Graph:
         return self._answer(Questions, model, answer)
 
     def _recommend_for_basket(
-        self, basket: list[str], n: int, model: str | None, explain: bool
+        self, basket: list[str], n: int, model: str | None, explain: bool, candidates: Candidates
     ) -> pd.DataFrame:
         if not basket:
             raise UsageError("The basket is empty. Give at least one item.")
 
         def answer(questions: ItemQuestions) -> pd.DataFrame:
-            picks = questions.recommend_for_basket(basket, n)
+            picks = candidates.pick(partial(questions.recommend_for_basket, basket), n)
             frame = _titled(list_frame([(None, picks)]), questions.session)
             if explain:
                 frame["because"] = [
@@ -290,9 +307,18 @@ class Graph:
         user: Id | None = None,
         hops: int = 1,
     ) -> None:
-        """Write what `to_networkx` gives to a .graphml or .gexf file, or its edges to .csv or .parquet."""
+        """Write what `to_networkx` gives to a .graphml or .gexf file, or its edges to .csv or .parquet.
+
+        A .graphrec file holds everything, for `load` to restore in any store.
+        """
+        if backup.is_backup(path):
+            if model is not None or user is not None:
+                raise UsageError(f"A {backup.SUFFIX} file holds everything. Name no model or user.")
+            with self._store.reading() as session:
+                self._require_data(session)
+            return self._whole(backup.Backup.of).write(path)
         exporting.check_format(path)
-        exporting.write(*self._edge_table(model, user, hops), path)
+        return exporting.write(*self._edge_table(model, user, hops), path)
 
     def _edge_table(
         self, model: str | None, user: Id | None, hops: int
@@ -332,6 +358,17 @@ class Graph:
         """Delete a model and its edges."""
         with self._store.writing() as session:
             session.drop_model(self._choose(session, Questions, model))
+
+    def forget(self, user: Id) -> None:
+        """Delete a user with their ratings and trust, and rebuild every model without them.
+
+        An attached graph keeps the user and their ratings, and loses only our edges at them.
+        """
+        from graphrec import building
+
+        with self._store.writing() as session:
+            self._require_data(session)
+            building.forget(session, as_id(user))
 
     def drop_all(self) -> None:
         """Delete all that graphrec stored: models, and the ratings unless they are attached."""

@@ -1,13 +1,13 @@
 """Adding ratings, catalogues and trust to a store: only what is new or different is written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from graphrec.data.edges import RATED, STATES_TRUST, ids_of
 from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
-from graphrec.errors import DataError
+from graphrec.errors import DataError, UnknownIdError
 from graphrec.kernels.arrays import Indices, row_numbers
 from graphrec.store.protocol import NodeChanges, Session
 from graphrec.store.records import Header
@@ -80,6 +80,19 @@ def load(session: Session, new: Ratings) -> LoadReport:
         session.add(header, nodes, updates)
     stale = tuple(record.name for record in session.models() if record.revision != revision)
     return LoadReport(new, int(update.added.sum()), int(update.changed.sum()), stale)
+
+
+def remove_user(session: Session, user: str) -> None:
+    """Delete a user, and take them out of their items' means and counts."""
+    header, stored = session.header, session.ratings()
+    assert header
+    if user not in stored.users:
+        raise UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+    if not header.attachment:
+        theirs = row_numbers(stored.seen.starts) == stored.users.get_loc(user)
+        items = _statistics(stored.only(~theirs), stored, "Item", stored.seen.indices[theirs])
+        session.add(replace(header, revision=header.revision + 1), [items], {})
+    session.drop_user(user)
 
 
 def _statistics(merged: Ratings, stored: Ratings, label: Label, touched: Indices) -> NodeChanges:

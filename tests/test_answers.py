@@ -2,10 +2,14 @@
 
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
 
+import graphrec
 from graphrec import DataError, ModelError, UnknownIdError, UsageError, sample
 from graphrec.questions import neighbours
+from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
+from tests.test_methods import any_ratings
 
 CHAIN = "Ann: a=1, b=3, c=4; Bob: a=2, b=4, c=5, d=1, e=2, f=5; Cy: d=5, e=4, f=1, far=2"
 
@@ -141,3 +145,71 @@ def test_ratings_loaded_after_a_build_count_at_once(graph, method):
     assert live.merge(frame).empty and not before.merge(frame).empty
     pd.testing.assert_frame_equal(live, graph.recommend())
     assert graph.models()["stale"].all()
+
+
+def test_allow_and_deny_lists_apply_before_the_cut(graph):
+    graph.load(table("u1: a; u2: a, b, c, d; u3: a, b"))
+    graph.build()
+
+    def items(n, **options):
+        return graph.recommend(n=n, **options)["item"].tolist()
+
+    assert items(100, users="u1") == ["b", "c", "d"]
+    assert (
+        items(1, users="u1", allow=["a", "d", "zz"])
+        == items(100, users="u1", allow=["a", "d"])
+        == ["d"]
+    )
+    assert items(1, users="u1", deny="b") == items(1, basket="a", deny="b") == ["c"]
+    assert items(1, users="u1", allow=[]) == []
+
+
+def test_ties_go_to_the_lower_id_in_lists_and_at_the_last_neighbour(graph):
+    graph.load(table("u2: d, c, b, a; u1: a"))
+    graph.build("item-knn:keep=2,keep_by=source")
+    assert graph.similar(item="a")["item"].tolist() == ["b", "c"]
+    assert graph.recommend("u1", 2)["item"].tolist() == ["b", "c"]
+
+
+def test_an_undefined_weight_is_no_edge(graph):
+    graph.load(
+        table("u1: a=3, high=3, low=1, zero=0; u2: a=1, high=2, low=5; u3: a=4"), scale=(0, 5)
+    )
+    graph.build("item-knn:similarity=cosine,shrink=0")
+    assert graph.similar(item="a", n=3)["item"].tolist() == ["high", "low"]
+    assert graph.recommend("u3", 2)["item"].tolist() == ["high", "low"]
+
+
+def test_a_forgotten_user_might_never_have_been_loaded(graph):
+    frame, specs = random_ratings(0, 14, 14, 0.6), ["item-ridge", "trust"]
+    graph.load(frame, trust=table("3: 4; 5: 3"))
+    graph.build(*specs)
+    graph.forget(3)
+    others = frame[frame.user != "3"]
+    for model in graph.models().itertuples():
+        expected = graphrec.method(model.method).fit(others).recommend()
+        pd.testing.assert_frame_equal(
+            graph.recommend(model=model.model).drop(columns="title"), expected
+        )
+    assert graph.query("MATCH (i:Item) RETURN sum(i.count) AS n")["n"].item() == len(others)
+    assert graph.models()["model"].tolist() == specs[::-1] and not graph.models()["stale"].any()
+    with pytest.raises(UnknownIdError):
+        graph.forget(3)
+
+
+@only_embedded
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(frame=any_ratings)
+def test_explanations_add_up_on_any_ratings(graph, frame):
+    graph.drop_all()
+    graph.load(frame)
+    for model in graph.build("predictability:transform=signed", "baseline-knn", "trust")["model"]:
+        for row in graph.recommend(frame.user[0], 2, model=model).itertuples():
+            asked = row.user, row.item
+            assert graph.explain(*asked, model=model)["contribution"].sum() == pytest.approx(
+                row.score, abs=1e-9
+            )
+            terms = graph.explain(*asked, model=model, of="prediction")["contribution"]
+            assert terms.sum() == pytest.approx(
+                graph.predict(*asked, model=model)["prediction"].item(), abs=1e-9
+            )

@@ -32,7 +32,8 @@ def test_demo(graph, cli):
     assert "other ratings" in cli("demo", code=1).stderr
 
 
-def test_demo_stays_out_of_the_default_database(cli, tmp_path):
+def test_demo_stays_out_of_the_default_database(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", "meant for another program://")
     cli("demo")
     assert not (tmp_path / "graphrec.db").exists()
 
@@ -62,6 +63,10 @@ def test_commands_mirror_the_api(graph, cli, tmp_path):
         (
             "recommend --basket cold-orbit,void-patrol",
             graph.recommend(basket=["cold-orbit", "void-patrol"]),
+        ),
+        (
+            "recommend Ann --allow iron-creek,small-change --deny iron-creek",
+            graph.recommend("Ann", allow="small-change"),
         ),
         ("recommend --all --model user-knn", graph.recommend(model="user-knn")),
         ("predict Ann iron-creek", graph.predict("Ann", "iron-creek")),
@@ -113,8 +118,12 @@ def test_mistakes_get_one_line(graph, cli, arguments, code, advice):
 
 
 @only_embedded
-def test_drop_asks_first(graph, cli):
+def test_drop_and_forget_ask_first(graph, cli):
     sample.install(graph)
+    cli("forget", "--user", "Dee", input="n\n", code=1)
+    assert "Dee" in graph.ratings().users
+    cli("forget", "--user", "Dee", "--yes")
+    assert "Dee" not in graph.ratings().users
     cli("drop", "user-knn", input="n\n", code=1)
     cli("drop", "--all", code=1)
     assert "user-knn" in graph.models()["model"].tolist()

@@ -66,6 +66,8 @@ def test_an_attached_shop(graph, server, cli):
     assert graph.recommend(4, 1)[["item", "source"]].to_numpy().tolist() == [["pot", "model"]]
     server.run("MATCH (new:Customer {no: 4}) DETACH DELETE new")
 
+    graph.forget(1)
+    assert graph.recommend(1, model="user-knn")["source"].eq("popular").all()
     with pytest.raises(DataError, match="attached"):
         graph.load(table("u1: a"))
     with pytest.raises(DataError, match="drop --all"):
@@ -117,6 +119,7 @@ def test_a_wrong_mapping_is_refused_and_not_remembered(graph, server, change, me
     with pytest.raises(DataError, match=message):
         graph.attach(**MAPPING | change)
     assert everything(server) == before
+    assert {"name": "graphrec_lock"} not in our_indexes(server)
 
 
 @only_embedded

@@ -192,6 +192,14 @@ def test_what_is_not_a_graph_is_never_overwritten(tmp_path, kind):
 
 
 @only_embedded
+def test_a_later_model_of_one_build_may_be_far_larger(graph, monkeypatch):
+    monkeypatch.setattr("graphrec.store.embedded._BYTES_PER_ROW", 1_000_000)
+    graph.load(random_ratings(0, 30, 30, 0.3)[["user", "item"]])
+    built = graph.build("item-knn:keep=1", "user-knn")
+    assert [len(graph.model(name).edges) for name in built["model"]] == built["edges"].tolist()
+
+
+@only_embedded
 def test_a_write_keeps_the_files_permissions_and_leaves_no_copy(graph, tmp_path):
     with pytest.raises(DataError):
         graph.info()

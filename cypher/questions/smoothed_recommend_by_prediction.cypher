@@ -13,19 +13,19 @@
 MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[:IN_CLUSTER {model: $model}]->(c)
 WITH c, sum(e.weight) AS signed, sum(abs(e.weight)) AS unsigned, count(*) AS members
 MATCH (c)-[d:DEVIATES]->(i)
-OPTIONAL MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[:IN_CLUSTER]->(c),
-               (other)-[r:RATED]->(i)
-// neo4j: USING JOIN ON c, i
-// one r per c, signed, unsigned, members, d, i, e
-WITH i, c, d.value AS smoothed, signed, unsigned, members, r.rating - e.mean AS deviation,
+WITH i, sum(signed * d.value) AS smoothed, sum(unsigned) AS unsigned, sum(members) AS members
+OPTIONAL MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[r:RATED]->(i)
+// neo4j: USING JOIN ON i
+// one r per i, smoothed, unsigned, members, e, other
+WITH i, smoothed, unsigned, members, other, r.rating - e.mean AS deviation,
      CASE WHEN r.rating IS NULL THEN 0.0 ELSE e.weight END AS weight
-WITH i, c, smoothed, signed, unsigned, members, count(deviation) AS raters,
-     sum(weight) AS real_signed, sum(abs(weight)) AS real_unsigned,
-     sum(weight * coalesce(deviation, 0.0)) AS real_total
-WITH i, sum((1 - $lambda) * real_total + $lambda * (signed - real_signed) * smoothed) AS total,
-     sum((1 - $lambda) * real_unsigned + $lambda * (unsigned - real_unsigned)) AS weights,
-     sum(CASE WHEN $lambda < 1 THEN raters ELSE 0 END
-       + CASE WHEN $lambda > 0 THEN members - raters ELSE 0 END) AS support
+OPTIONAL MATCH (other)-[:IN_CLUSTER {model: $model}]->(c)-[d:DEVIATES]->(i)
+WITH i, smoothed, unsigned, members, count(deviation) AS raters, sum(abs(weight)) AS real_unsigned,
+     sum(weight * coalesce((1 - $lambda) * deviation - $lambda * d.value, 0.0)) AS correction
+WITH i, $lambda * smoothed + correction AS total,
+     (1 - $lambda) * real_unsigned + $lambda * (unsigned - real_unsigned) AS weights,
+     CASE WHEN $lambda < 1 THEN raters ELSE 0 END
+       + CASE WHEN $lambda > 0 THEN members - raters ELSE 0 END AS support
 WHERE support > 0
 WITH i, $mean + total / (weights + $damping) AS raw
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }

@@ -9,17 +9,33 @@ from graphrec.cli.output import note, show
 from graphrec.cli.shared import is_table, length_option, model_option, opened, output_options
 
 
+def _split_items(
+    _ctx: click.Context, _option: click.Parameter, text: str | None
+) -> list[str] | None:
+    """As in CSV, an id that holds a comma goes in double quotes."""
+    return None if text is None else next(csv.reader([text], skipinitialspace=True), [])
+
+
 @click.command()
 @click.argument("users", metavar="[USER]...", nargs=-1)
-@click.option("--basket", metavar="ITEM,...", help="Recommend for these items, with no user.")
+@click.option(
+    "--basket",
+    metavar="ITEM,...",
+    callback=_split_items,
+    help="Recommend for these items, with no user.",
+)
 @click.option("--all", "everyone", is_flag=True, help="Recommend for every user.")
+@click.option("--allow", metavar="ITEM,...", callback=_split_items, help="List only these items.")
+@click.option("--deny", metavar="ITEM,...", callback=_split_items, help="Never list these items.")
 @length_option
 @model_option
 @click.option("--explain", is_flag=True, help="Add each item's strongest reasons.")
 @output_options
 def recommend(
     users: tuple[str, ...],
-    basket: str | None,
+    basket: list[str] | None,
+    allow: list[str] | None,
+    deny: list[str] | None,
     everyone: bool,
     n: int,
     model: str | None,
@@ -33,12 +49,19 @@ def recommend(
     if bool(users) + (basket is not None) + everyone != 1:
         raise click.UsageError("Name some users, or give --basket or --all.")
     with opened() as graph:
-        if everyone and not explain:
+        if everyone and not explain and allow is None and not deny:
             show(graph.recommend_batches(n=n, model=model), **output)
             return
-        items = None if basket is None else next(csv.reader([basket], skipinitialspace=True), [])
-        lists = graph.recommend(users or None, n, basket=items, model=model, explain=explain)
-    for user in set(users) - set(lists[lists["source"] != "popular"]["user"]):
+        lists = graph.recommend(
+            users or None,
+            n,
+            basket=basket,
+            model=model,
+            explain=explain,
+            allow=allow,
+            deny=deny or (),
+        )
+    for user in sorted(set(users) - set(lists[lists["source"] != "popular"]["user"])):
         note(
             f"Nothing speaks for '{user}' (is the id right?), so this lists unseen popular items, if any."
         )

@@ -1,5 +1,6 @@
 """Commands that change the graph."""
 
+import os
 import shlex
 from typing import Any
 
@@ -13,12 +14,12 @@ from graphrec.cli.shared import opened, output_options, read_options, scale_opti
 def demo() -> None:
     """Load a small sample, build, recommend and explain.
 
-    It goes to graphrec-demo.db unless a database is named.
+    It goes to graphrec-demo.db unless --db or GRAPHREC_DB names a database.
     """
     from graphrec import sample
-    from graphrec.store import named_target
 
-    target = click.get_current_context().obj or named_target() or "graphrec-demo.db"
+    # Not NEO4J_URI: that may be set for some other program's database.
+    target = click.get_current_context().obj or os.environ.get("GRAPHREC_DB") or "graphrec-demo.db"
     with opened(target) as graph:
         note(
             f"Building the sample in {target}. The first run compiles kernels, which takes a while."
@@ -53,6 +54,8 @@ def load(ratings: str, **options: Any) -> None:
     """
     with opened() as graph:
         note(str(graph.load(ratings, **options)))
+        if "://" in graph.address:
+            note(f"The graph is at {graph.address}.")
 
 
 @click.command()
@@ -115,4 +118,19 @@ def drop(model: str | None, everything: bool, yes: bool) -> None:
     note(f"Deleted {what}.")
 
 
-COMMANDS = (demo, load, attach, build, drop)
+@click.command()
+@click.option("--user", required=True, help="The user to delete.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def forget(user: str, yes: bool) -> None:
+    """Delete a user and their ratings, and rebuild every model without them.
+
+    Example: graphrec forget --user Dee
+    """
+    with opened() as graph:
+        if not yes:
+            click.confirm(f"Delete user {user!r} from {graph.address}?", abort=True, err=True)
+        graph.forget(user)
+    note(f"Forgot user {user!r}.")
+
+
+COMMANDS = (demo, load, attach, build, forget, drop)

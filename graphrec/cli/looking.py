@@ -28,7 +28,7 @@ def info(model: str | None, **output: Any) -> None:
     "--hops", type=click.IntRange(0), default=1, show_default=True, help="How far around --user."
 )
 def export(file: str, model: str | None, user: str | None, hops: int) -> None:
-    """Write the graph to a .graphml, .gexf, .csv or .parquet file.
+    """Write the graph to a .graphml, .gexf, .csv or .parquet file, or to .graphrec for load.
 
     Example: graphrec export ann.graphml --model predictability --user Ann
     """

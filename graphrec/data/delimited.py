@@ -28,6 +28,7 @@ _SEPARATORS = {
     " ": "spaces",
 }
 _UNIT = "\x1f"  # Stands in for '::', as parsers take one character.
+MAX_LINE_LENGTH = 1_000_000
 _SAMPLE = 65_536
 
 
@@ -114,7 +115,20 @@ def _agreement(sample: str, separator: str) -> tuple[int, int]:
     return next(((count, width) for width, count in widths.most_common(1)), (0, 1))
 
 
+def _check_line_lengths(text: str) -> None:
+    start = 0
+    while len(text) - start > MAX_LINE_LENGTH:
+        end = text.rfind("\n", start, start + MAX_LINE_LENGTH + 1)
+        if end < 0:
+            line = text.count("\n", 0, start) + 1
+            raise DataError(
+                f"line {line}: over {MAX_LINE_LENGTH:,} characters. Put each row on a line of its own."
+            )
+        start = end + 1
+
+
 def _split(text: str, encoding: str) -> Delimited:
+    _check_line_lengths(text)
     sample = text[:_SAMPLE]
     # Sniffers know neither '::' nor title lines, and the standard data sets have both.
     separator = max(_SEPARATORS, key=lambda candidate: _agreement(sample, candidate)[0])

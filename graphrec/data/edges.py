@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphrec.data.ids import Label
+from graphrec.data.ids import Label, positions
 from graphrec.data.ratings import Ratings
 from graphrec.kernels.arrays import Indices
 
@@ -78,6 +78,21 @@ class Edges:
     sources: Indices
     targets: Indices
     properties: dict[str, NDArray[Any]]
+
+    @classmethod
+    def from_frame(
+        cls, edge_type: EdgeType, rows: pd.DataFrame, ratings: Ratings, build: int | None = None
+    ) -> "Edges":
+        """The reverse of `to_frame`. An edge with an end that is not in `ratings` is left out."""
+        sources = positions(ids_of(ratings, edge_type.source, build), rows["source"])
+        targets = positions(ids_of(ratings, edge_type.target, build), rows["target"])
+        properties = {
+            key: rows[key].to_numpy(kind)
+            for key, kind in edge_type.properties.items()
+            if key not in OPTIONAL_PROPERTIES or (key in rows and rows[key].any())
+        }
+        edges = cls(edge_type, sources.astype(np.uint32), targets.astype(np.uint32), properties)
+        return edges.only((sources >= 0) & (targets >= 0))
 
     def __len__(self) -> int:
         return len(self.sources)

@@ -20,6 +20,13 @@ def as_id(value: object) -> str:
     return str(value)
 
 
+def as_text(value: object) -> str | None:
+    """A property's value, with a list's entries joined by `|`."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return "|".join(map(as_id, value))
+    return None if value is None else as_id(value)
+
+
 def as_ids(values: Id | Iterable[Id]) -> list[str]:
     """One id or several, as a list."""
     if isinstance(values, str) or not isinstance(values, Iterable):

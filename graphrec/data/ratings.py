@@ -63,6 +63,18 @@ class Ratings:
         seen = Sparse(starts, item[latest], merged)
         return cls(user_ids, item_ids, seen, None if times is None else times[latest])
 
+    @classmethod
+    def from_frame(cls, rows: pd.DataFrame) -> Self:
+        """The reverse of `to_frame`."""
+        timed = "timestamp" in rows and rows["timestamp"].notna().any()
+        times = rows["timestamp"].to_numpy(np.int64, na_value=NO_TIME) if timed else None
+        values = rows["rating"].to_numpy(np.float64, na_value=np.nan)
+        return cls.from_rows(rows["user"], rows["item"], values, times)
+
+    def among_themselves(self) -> Self:
+        """For users' ratings of users: everyone on both axes, numbered alike."""
+        return self.including(self.items, self.users)
+
     def __len__(self) -> int:
         return len(self.seen.values)
 

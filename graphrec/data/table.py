@@ -4,16 +4,19 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from graphrec.data.columns import looks_like_header
+from graphrec.data.containers import as_frame, is_workbook, read_content, workbook_as_text
 from graphrec.data.delimited import read_delimited
-from graphrec.data.ids import MAX_ID_LENGTH
+from graphrec.data.ids import MAX_ID_LENGTH, as_text
 from graphrec.errors import DataError
 
+# Arrow tables, scipy matrices and networkx graphs too; they have no type to name here.
 Source = str | os.PathLike[str] | pd.DataFrame
 
 
@@ -52,7 +55,7 @@ class Table:
         """A column in which every cell must be an id."""
         cells = self.cells[column]
         self.refuse(is_blank(cells), column, f"the {role} is missing. Mend or remove the row.")
-        if cells.dtype == "str":
+        if isinstance(cells.dtype, pd.StringDtype):
             too_long = f"the {role} {{}} is over {MAX_ID_LENGTH:,} characters. Check the separator."
             self.refuse(cells.str.len() > MAX_ID_LENGTH, column, too_long)
         return cells
@@ -65,14 +68,11 @@ def is_blank(cells: pd.Series) -> pd.Series:
 def read_table(
     source: Source, encoding: str | None = None, names: list[str] | None = None
 ) -> Table:
-    """Read a delimited file, or wrap a frame. `names` may help to recognise the header."""
-    if isinstance(source, pd.DataFrame):
-        named = not all(isinstance(name, int | np.integer) for name in source.columns)
-        cells = source.set_axis(range(source.shape[1]), axis=1).reset_index(drop=True)
-        header = [str(name) for name in source.columns] if named else None
-        table = Table("The DataFrame", cells, header, lambda row: f"row {row + 1}")
-    else:
+    """Read a file, or wrap a frame, Arrow table or sparse matrix. `names` may be in the header."""
+    if isinstance(source, str | os.PathLike):
         table = _read_file(Path(source), encoding, names or [])
+    else:
+        table = _wrap(_frame_of(source), f"The {type(source).__name__}")
     filled = pd.Series(False, index=table.cells.index)
     for column in range(table.width):
         if not filled.all():
@@ -82,12 +82,34 @@ def read_table(
     return table.only(filled)
 
 
+def _frame_of(source: Any) -> pd.DataFrame:
+    if isinstance(source, pa.Table):
+        source = source.to_pandas(integer_object_nulls=True)
+    elif hasattr(source, "tocoo"):  # Any of scipy's, without the wait for importing it.
+        entries = source.tocoo()
+        source = pd.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
+    if not isinstance(source, pd.DataFrame):
+        raise DataError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
+    return source
+
+
+def _wrap(frame: pd.DataFrame, name: str) -> Table:
+    named = not all(isinstance(column, int | np.integer) for column in frame.columns)
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
+    for column in np.flatnonzero(cells.dtypes == np.dtype(object)).tolist():
+        cells[column] = cells[column].map(as_text, na_action="ignore").astype("str")
+    header = [str(column) for column in frame.columns] if named else None
+    return Table(name, cells, header, lambda row: f"row {row + 1}")
+
+
 def _read_file(path: Path, encoding: str | None, names: list[str]) -> Table:
-    try:
-        content = path.expanduser().read_bytes()
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    text = read_delimited(content, str(path), encoding)
+    content, name = read_content(path), "Standard input" if str(path) == "-" else str(path)
+    if (frame := as_frame(content, name)) is not None:
+        return _wrap(frame, name)
+    sheet = None
+    if is_workbook(content):
+        (content, sheet), encoding = workbook_as_text(content, name), "utf-8"
+    text = read_delimited(content, name, encoding)
     cells = text.cells
     # Spreadsheets pad rows with empty cells.
     while cells.shape[1] > 2 and is_blank(cells.iloc[:, -1]).all():
@@ -95,4 +117,10 @@ def _read_file(path: Path, encoding: str | None, names: list[str]) -> Table:
     header = None
     if len(cells) and looks_like_header(cells.head(200), names):
         header, cells = cells.iloc[0].tolist(), cells.iloc[1:]
-    return Table(str(path), cells, header, lambda row: f"line {text.line_of(row)}", text.notes)
+    return Table(
+        name,
+        cells,
+        header,
+        lambda row: f"line {text.line_of(row)}",
+        (sheet,) if sheet else text.notes,
+    )

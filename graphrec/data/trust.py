@@ -42,7 +42,7 @@ def read_trust(source: Source, encoding: str | None = None) -> Ratings:
     trust = Ratings.from_rows(
         trusters[stated], trustees[stated], np.nan_to_num(weights[stated], nan=1.0)
     )
-    return trust.including(trust.items, trust.users)
+    return trust.among_themselves()
 
 
 def _column(table: Table, names: list[str]) -> int | None:

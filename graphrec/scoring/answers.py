@@ -15,6 +15,7 @@ from graphrec.errors import DataError, UsageError
 from graphrec.kernels.arrays import SCORE_GRID, Floats, Integers
 from graphrec.scoring.settings import EVERY, Scoring
 
+MAX_LIST_LENGTH = 1_000_000
 MODEL, POPULAR = "model", "popular"
 _PREDICTION_SOURCES = pd.Index([MODEL, "user-mean", "item-mean", "global-mean"])
 
@@ -28,9 +29,9 @@ class Pick(NamedTuple, Generic[Item]):
 
 
 def check_length(n: int) -> int:
-    if not isinstance(n, Integral) or n < 1:
-        raise UsageError(f"n must be a whole number from 1 up, not {n!r}.")
-    return min(int(n), EVERY)
+    if not isinstance(n, Integral) or not 1 <= n <= MAX_LIST_LENGTH:
+        raise UsageError(f"n must be a whole number from 1 up to {MAX_LIST_LENGTH:,}, not {n!r}.")
+    return int(n)
 
 
 def on_grid(score: float) -> int:
@@ -65,6 +66,21 @@ def complete_list(
     popular = popular_unseen(min(n + len(scores), EVERY))
     filler = (Pick(item, neutral, POPULAR) for item in popular if item not in scores)
     return list(islice(merge(scored, filler, key=lambda pick: -on_grid(pick.score)), n))
+
+
+class Candidates(NamedTuple):
+    """Which items a list may hold."""
+
+    allowed: frozenset[str] | None = None
+    denied: frozenset[str] = frozenset()
+
+    def pick(self, ranking: Callable[[int], list[Pick[str]]], n: int) -> list[Pick[str]]:
+        """The first n of them, given a function that ranks any number of items."""
+        if self.allowed is None:
+            picks = ranking(n + len(self.denied))
+        else:
+            picks = [pick for pick in ranking(EVERY) if pick.item in self.allowed]
+        return [pick for pick in picks if pick.item not in self.denied][:n]
 
 
 def list_frame(lists: Iterable[tuple[str | None, Sequence[Pick[str]]]]) -> pd.DataFrame:

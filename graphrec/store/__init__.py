@@ -13,7 +13,8 @@ def open_store(
     database: str | None = None,
 ) -> Store:
     """The store at a file path or a Neo4j address. Nothing is created until something is written."""
-    place = os.fspath(target or named_target() or DEFAULT_TARGET)
+    named = os.environ.get("GRAPHREC_DB") or os.environ.get("NEO4J_URI")
+    place = os.fspath(target or named or DEFAULT_TARGET)
     # Each driver is slow to import, so only the one in use is.
     if "://" in place:
         from graphrec.store.neo4j import Neo4jStore
@@ -22,8 +23,3 @@ def open_store(
     from graphrec.store.embedded import EmbeddedStore
 
     return EmbeddedStore(place)
-
-
-def named_target() -> str | None:
-    """The database that the environment names, if any."""
-    return os.environ.get("GRAPHREC_DB") or os.environ.get("NEO4J_URI")

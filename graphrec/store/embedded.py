@@ -24,6 +24,7 @@ from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
 from graphrec.store.records import Header, ModelRecord
 
 _GB = 1 << 30
+_BYTES_PER_ROW = 200
 _COLUMN_TYPES = {float: "DOUBLE", int: "INT64"}
 _TABLES = (
     "NODE TABLE Graphrec(format INT64 PRIMARY KEY, settings STRING)",
@@ -37,9 +38,12 @@ _TABLES = (
 )
 
 
-def _open(path: Path, read_only: bool, growth: int = 0) -> ladybug.Database:
-    # Left to itself the engine reserves terabytes of address space and most of the memory.
-    size = (path.stat().st_size if path.exists() else 0) + growth
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _open(path: Path, read_only: bool, size: int) -> ladybug.Database:
+    """Left to itself the engine reserves terabytes of address space and most of the memory."""
     return ladybug.Database(
         str(path),
         read_only=read_only,
@@ -61,7 +65,7 @@ class EmbeddedStore:
         version, opened = (status.st_ino, status.st_mtime_ns), self._opened
         if opened is None or opened[0] != version:
             try:
-                self._opened = opened = (version, _open(self._path, read_only=True))
+                self._opened = opened = (version, _open(self._path, True, status.st_size))
             except RuntimeError as error:
                 raise StoreError(
                     f"Cannot open {self.address} as a graph: {error} Check --db."
@@ -109,27 +113,43 @@ class _Draft:
     def __init__(self, original: Path) -> None:
         self._original, self._path = original, original.with_name(f"{original.name}.draft")
         self._database: ladybug.Database | None = None
+        self._room = 0
         self.remove_original = False
 
-    def open(self, rows: int) -> ladybug.Database:
-        """Start a copy with room for about `rows` more nodes or edges."""
+    def with_room(self, rows: int) -> ladybug.Database:
+        """The copy, opened or reopened so as to hold about `rows` more nodes or edges."""
+        if self._database is None:
+            self._copy()
+        needed = _size(self._path) + _BYTES_PER_ROW * rows
+        if self._database is None or needed > self._room:
+            self._close()
+            self._room = needed + _GB // 16
+            try:
+                self._database = _open(self._path, False, self._room)
+            except RuntimeError as error:
+                raise OSError(str(error)) from error
+        return self._database
+
+    def _copy(self) -> None:
         if Path(f"{self._original}.wal").exists():
             raise StoreError(
                 f"Another program is writing to {self._original}. Close it and try again."
             )
         self.discard()
-        if self._original.exists() and self._original.stat().st_size:
+        if _size(self._original):
             shutil.copy(self._original, self._path)
-        self._database = _open(self._path, read_only=False, growth=200 * rows)
-        return self._database
+
+    def _close(self) -> None:
+        if self._database:
+            with ladybug.Connection(self._database) as connection:
+                _execute(connection, "CHECKPOINT", {})
+            self._database.close()
 
     def publish(self) -> None:
         if self.remove_original:
             self._original.unlink(missing_ok=True)
         elif self._database:
-            with ladybug.Connection(self._database) as connection:
-                _execute(connection, "CHECKPOINT", {})
-            self._database.close()
+            self._close()
             _flush(self._path)
             self._path.replace(self._original)
             _flush(self._original.parent)
@@ -183,7 +203,7 @@ class EmbeddedSession(Session):
         return list(_execute(self._connection, text, parameters).get_all())
 
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
-        self._start_writing(10_000_000)
+        self._start_writing(1_000_000)
         result = _execute(self._connection, text, parameters)
         return pd.DataFrame(result.get_all(), columns=result.get_column_names())
 
@@ -196,7 +216,7 @@ class EmbeddedSession(Session):
     def _link_rows(self, link: Link) -> pd.DataFrame:
         return self._frame(
             f"MATCH (a)-[r:{link.name}]->(b) "
-            f"RETURN a.id AS source, b.id AS target, r.{link.value} AS value, r.timestamp AS timestamp"
+            f"RETURN a.id AS user, b.id AS item, r.{link.value} AS rating, r.timestamp AS timestamp"
         )
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
@@ -209,9 +229,11 @@ class EmbeddedSession(Session):
     def _start_writing(self, rows: int) -> None:
         """In a writing session, move from the original to its copy."""
         if self._draft is not None:
-            database = self._draft.open(rows)
-            self._connection = self._cleanup.enter_context(ladybug.Connection(database))
-            self._draft = None
+            # A database stays open while any connection does, and two on one file corrupt it.
+            self._cleanup.close()
+            self._connection = self._cleanup.enter_context(
+                ladybug.Connection(self._draft.with_room(rows))
+            )
             # With the cache on, the third COPY of an Arrow table crashes the process.
             self.rows("CALL enable_cached_prepared_statement='none'", {})
 
@@ -316,6 +338,10 @@ class EmbeddedSession(Session):
             self.rows(f"ALTER TABLE Survivors RENAME TO {name}", {})
         self.rows("MATCH (c:Cluster {build: $build}) DETACH DELETE c", {"build": record.build})
         self.rows("CHECKPOINT", {})
+
+    def drop_user(self, user: str) -> None:
+        self._start_writing(0)
+        self.rows("MATCH (u:User {id: $user}) DETACH DELETE u", {"user": user})
 
     def drop_all(self) -> None:
         assert self._draft

@@ -1,6 +1,7 @@
 """Neo4j through the official driver: connecting, locking, and saying what went wrong."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -9,13 +10,16 @@ import neo4j
 from neo4j import exceptions
 
 from graphrec import progress
-from graphrec.errors import StoreError, UsageError
+from graphrec.errors import GraphrecError, StoreError, UsageError
 from graphrec.store.neo4j_session import Neo4jSession
 
 _CONNECT_SECONDS = 2.0
 GREETING_SECONDS = 10.0  # For a server that accepts a connection but says nothing.
 _LOCK_CONSTRAINT = (
     "CREATE CONSTRAINT graphrec_lock IF NOT EXISTS FOR (n:GraphrecLock) REQUIRE n.name IS UNIQUE"
+)
+_UNFINISHED_BATCHES = (
+    "SHOW TRANSACTIONS YIELD metaData WHERE metaData.graphrec = 'writer' RETURN 1 AS unfinished"
 )
 
 
@@ -75,11 +79,22 @@ class Neo4jStore:
             lock = holder.begin_transaction()
             with progress.task("Waiting for another writer"):
                 lock.run("MERGE (:GraphrecLock {name: 'writer'})").consume()
+                # A killed writer frees the lock at once, but its last batch may still commit.
+                while session.run(_UNFINISHED_BATCHES).values():
+                    time.sleep(0.05)
             writer = Neo4jSession(session, new_session)
-            yield writer
-            lock.rollback()
-            if writer.header is None:
-                session.run("DROP CONSTRAINT graphrec_lock IF EXISTS").consume()
+
+            def release() -> None:
+                lock.rollback()
+                if writer.header is None:
+                    session.run("DROP CONSTRAINT graphrec_lock IF EXISTS").consume()
+
+            try:
+                yield writer
+            except GraphrecError:
+                release()
+                raise
+            release()
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

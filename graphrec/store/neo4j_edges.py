@@ -23,6 +23,11 @@ BATCH = 5_000  # Faster than larger ones, and two such transactions fit the smal
 _TILE = 1_000  # Batches keep to this many targets, as each node touched costs a lookup and a lock.
 
 
+def as_writer(text: str) -> neo4j.Query:
+    """A statement marked so that the next writer can wait for it, should this process die."""
+    return neo4j.Query(text, metadata={"graphrec": "writer"})
+
+
 @dataclass(frozen=True)
 class End:
     """One end of the relationships: which node each has, and how to find it."""
@@ -79,7 +84,7 @@ def _run_once(session: neo4j.Session, text: str, parameters: dict[str, Any]) -> 
     """The driver's own retries could repeat a CREATE whose commit went unheard."""
     for retries_left in reversed(range(5)):
         try:
-            session.run(text, parameters).consume()
+            session.run(as_writer(text), parameters).consume()
             return
         except neo4j.exceptions.TransientError as error:
             # Only the application that owns an attached graph can cause this. It was rolled back.

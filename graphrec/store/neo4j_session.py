@@ -16,7 +16,7 @@ from graphrec.data.ids import Label
 from graphrec.data.ratings import NO_TIME, Ratings, Update
 from graphrec.kernels.arrays import Indices, row_numbers
 from graphrec.store.library import Dialect
-from graphrec.store.neo4j_edges import BATCH, End, write_relationships
+from graphrec.store.neo4j_edges import BATCH, End, as_writer, write_relationships
 from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import MARKERS, VARIABLES, for_neo4j
@@ -51,7 +51,9 @@ class Neo4jSession(Session):
         return for_neo4j(text, self.header and self.header.attachment)
 
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
-        return list(self._session.run(text, parameters).values())
+        return list(
+            self._session.run(as_writer(text) if self._new_writer else text, parameters).values()
+        )
 
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
         if self._new_writer:
@@ -89,7 +91,7 @@ class Neo4jSession(Session):
             "collect(coalesce(time, 0)) AS times, collect(time IS NULL) AS untimed } "
             "RETURN u.id, targets, values, times, untimed",
             {"blank": np.nan},
-            ["source", "target", "value", "timestamp", "untimed"],
+            ["user", "item", "rating", "timestamp", "untimed"],
         )
         return rows.assign(
             timestamp=rows["timestamp"].astype("Int64").mask(rows["untimed"].astype(bool))
@@ -220,6 +222,16 @@ class Neo4jSession(Session):
 
     def _delete(self, pattern: str, parameters: dict[str, Any]) -> None:
         self.rows(f"MATCH {pattern} CALL (e) {{ DELETE e }} {_IN_BATCHES}", parameters)
+
+    def drop_user(self, user: str) -> None:
+        assert self.header
+        asked = {"user": user, "builds": [record.build for record in self.models()]}
+        ours = (
+            f"MATCH (u:User {{id: $user}})-[e:{'|'.join(EDGE_TYPES)}]-() WHERE e.build IN $builds"
+        )
+        self.rows(self.adapted(f"{ours} DELETE e"), asked)
+        if not self.header.attachment:
+            self.rows(self.adapted("MATCH (u:User {id: $user}) DETACH DELETE u"), asked)
 
     def drop_all(self) -> None:
         assert self.header

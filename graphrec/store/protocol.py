@@ -12,7 +12,6 @@ import pandas as pd
 
 from graphrec.data.catalogue import property_name
 from graphrec.data.edges import (
-    OPTIONAL_PROPERTIES,
     RATED,
     STATES_TRUST,
     Edges,
@@ -20,8 +19,8 @@ from graphrec.data.edges import (
     Link,
     ids_of,
 )
-from graphrec.data.ids import Label, as_id, positions
-from graphrec.data.ratings import NO_TIME, Ratings, Update
+from graphrec.data.ids import Label, as_text
+from graphrec.data.ratings import Ratings, Update
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import VARIABLES, for_own_graph
@@ -66,23 +65,20 @@ class Session(ABC):
     def ratings(self, also: Collection[str] = ()) -> Ratings:
         """Every user, item and rating, and `also` the "catalogues" or "trust"."""
         assert self.header
-        ratings = self._links(RATED).including(self.ids("User"), self.ids("Item"))
+        ratings = Ratings.from_frame(self._link_rows(RATED)).including(
+            self.ids("User"), self.ids("Item")
+        )
         ratings = replace(ratings, kind=self.header.kind, stated_scale=self.header.stated_scale)
         labels: tuple[Label, ...] = ("User", "Item") if "catalogues" in also else ()
         trust = (
-            self._links(STATES_TRUST) if "trust" in also and not self.header.attachment else None
+            Ratings.from_frame(self._link_rows(STATES_TRUST))
+            if "trust" in also and not self.header.attachment
+            else None
         )
         return ratings.described(
             {label: self._catalogue(label) for label in labels},
-            trust.including(trust.items, trust.users) if trust else None,
+            trust.among_themselves() if trust else None,
         )
-
-    def _links(self, link: Link) -> Ratings:
-        rows = self._link_rows(link)
-        times = rows["timestamp"].to_numpy(np.int64, na_value=NO_TIME)
-        values = rows["value"].to_numpy(np.float64, na_value=np.nan)
-        known_times = times if rows["timestamp"].notna().any() else None
-        return Ratings.from_rows(rows["source"], rows["target"], values, known_times)
 
     def _catalogue(self, label: Label) -> pd.DataFrame:
         """Every node's own properties as text, a list's entries joined by `|`."""
@@ -96,8 +92,12 @@ class Session(ABC):
         if names:
             skipped = {names.user_key if label == "User" else names.item_key, names.title or ""}
         properties = [
-            {property_name(key): _text(value) for key, value in found.items() if key not in skipped}
-            | {"title": title if label == "Item" else _text(found.get("title"))}
+            {
+                property_name(key): as_text(value)
+                for key, value in found.items()
+                if key not in skipped
+            }
+            | {"title": title if label == "Item" else as_text(found.get("title"))}
             for _, title, found in rows
         ]
         catalogue = pd.DataFrame(
@@ -112,16 +112,9 @@ class Session(ABC):
     def edges(self, record: ModelRecord, edge_type: EdgeType, ratings: Ratings) -> Edges:
         """A model's edges, numbered as in `ratings`."""
         self.builds_read.add(record.build)
-        rows = self._edge_rows(edge_type, record.build)
-        sources = positions(ids_of(ratings, edge_type.source, record.build), rows["source"])
-        targets = positions(ids_of(ratings, edge_type.target, record.build), rows["target"])
-        properties = {
-            key: rows[key].to_numpy(kind)
-            for key, kind in edge_type.properties.items()
-            if key not in OPTIONAL_PROPERTIES or rows[key].any()
-        }
-        edges = Edges(edge_type, sources.astype(np.uint32), targets.astype(np.uint32), properties)
-        return edges.only((sources >= 0) & (targets >= 0))
+        return Edges.from_frame(
+            edge_type, self._edge_rows(edge_type, record.build), ratings, record.build
+        )
 
     @abstractmethod
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
@@ -133,7 +126,7 @@ class Session(ABC):
 
     @abstractmethod
     def _link_rows(self, link: Link) -> pd.DataFrame:
-        """source, target, value, timestamp."""
+        """user, item, rating and timestamp, as `Ratings.from_frame` takes them."""
 
     @abstractmethod
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
@@ -153,6 +146,10 @@ class Session(ABC):
     def drop_model(self, record: ModelRecord) -> None: ...
 
     @abstractmethod
+    def drop_user(self, user: str) -> None:
+        """Remove our edges at a user and, if the node is ours, the node with its ratings and trust."""
+
+    @abstractmethod
     def drop_all(self) -> None:
         """Remove all that graphrec stored."""
 
@@ -170,12 +167,6 @@ def cluster_nodes(record: ModelRecord, edge_sets: Sequence[Edges], ratings: Rati
     ids = ids_of(ratings, "Cluster", record.build)[numbers.astype(int)]
     properties = {"number": numbers.astype(int), "model": record.name, "build": record.build}
     return NodeChanges("Cluster", pd.DataFrame(properties, ids))
-
-
-def _text(value: object) -> str | None:
-    if isinstance(value, list):
-        return "|".join(map(as_id, value))
-    return None if value is None else as_id(value)
 
 
 class Store(Protocol):

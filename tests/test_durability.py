@@ -1,0 +1,176 @@
+"""Real kills, a full disk, a memory cap and a server restart.
+
+GRAPHREC_TEST_KILLS sets how often each command is killed.
+"""
+
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import pandas as pd
+import pytest
+
+import graphrec
+from graphrec import progress
+from graphrec.data.synthetic import synthetic_ratings
+from tests import neo4j_server
+from tests.conftest import needs, only_embedded
+from tests.test_stores import count
+
+KILLS = int(os.environ.get("GRAPHREC_TEST_KILLS", "3"))
+OLD, NEW = "predictability:keep=10", "predictability:keep=40"
+# Says when its imports are done, so that kills land in the work itself.
+COMMAND = "import graphrec.building, graphrec.graph, graphrec.cli as c; print(flush=True); c.main()"
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return synthetic_ratings(30_000)
+
+
+def run(*arguments, stop=None, after=None):
+    """How long the command took, or ran until it was stopped."""
+    with subprocess.Popen(
+        [sys.executable, "-c", COMMAND, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        process.stdout.readline()
+        start = time.monotonic()
+        if stop:
+            time.sleep(after)
+            process.send_signal(stop)
+        process.communicate()
+    assert stop or process.returncode == 0
+    return time.monotonic() - start
+
+
+def stops(duration):
+    """Seeded moments for kills, and for a third as many presses of Ctrl-C."""
+    moments = random.Random(0)
+    signals = [signal.SIGKILL] * KILLS + [signal.SIGINT] * (KILLS // 3)
+    return [{"stop": stop, "after": moments.uniform(0.1, 0.9) * duration} for stop in signals]
+
+
+def answer(graph):
+    return graph.recommend("1")["score"].round(9).tolist()
+
+
+def assert_no_debris(graph, folder):
+    assert count(graph, "()-[:PREDICTS]->()") == graph.models()["edges"].item()
+    assert not list(folder.glob("*.draft*"))
+
+
+def test_a_killed_build_leaves_the_old_model_or_the_new(graph, frame, tmp_path):
+    graph.load(frame)
+    graph.build(NEW)
+    new = answer(graph)
+    graph.build(OLD)
+    old, duration = answer(graph), run("build", NEW)
+    for stop in stops(duration):
+        graph.build(OLD)
+        assert_no_debris(graph, tmp_path)
+        run("build", NEW, **stop)
+        assert answer(graph) == (new if "keep=40" in graph.models()["method"].item() else old)
+    graph.build(NEW)
+    assert answer(graph) == new != old
+    assert_no_debris(graph, tmp_path)
+
+
+def test_a_killed_load_loses_nothing_and_finishes_when_run_again(graph, frame, tmp_path):
+    first, path = frame.head(3000), tmp_path / "ratings.csv"
+    frame.to_csv(path, index=False)
+    expected = graphrec.read_ratings(frame).to_frame()
+    graph.load(first)
+    for stop in stops(run("load", path)):
+        graph.drop_all()
+        graph.load(first)
+        run("load", path, **stop)
+        stored = graph.ratings().to_frame()
+        assert len(first) <= len(stored) == len(stored.merge(expected))
+        assert "://" in graph.address or len(stored) in (len(first), len(frame))
+        graph.load(path)
+        assert count(graph, "()-[:RATED]->()") == len(frame)
+        assert graph.query("MATCH (u:User) RETURN sum(u.count) AS n")["n"].item() == len(frame)
+        assert not list(tmp_path.glob("*.draft*"))
+
+
+def test_a_bad_row_late_in_a_big_file(graph, frame, tmp_path, cli):
+    graph.load(frame.head(10))
+    (tmp_path / "big.csv").write_text(frame.to_csv(index=False) + "1,2,oops\n")
+    assert f"line {len(frame) + 2}" in cli("load", "big.csv", code=1).stderr
+    assert len(graph.ratings()) == 10
+
+
+def limited(limit, size, *arguments):
+    command = [sys.executable, "-m", "graphrec", *map(str, arguments)]
+    return subprocess.run(
+        command,
+        preexec_fn=lambda: resource.setrlimit(limit, (size, size)),
+        capture_output=True,
+        text=True,
+    )
+
+
+@only_embedded
+@pytest.mark.parametrize("room", [-100_000, 50_000])
+def test_a_full_disk(graph, frame, tmp_path, room):
+    """Files can grow only so far: less than the graph's size, or only just more."""
+    graph.load(frame)
+    graph.build(OLD)
+    before = (tmp_path / "graph.db").read_bytes()
+    result = limited(resource.RLIMIT_FSIZE, len(before) + room, "build", "predictability:keep=all")
+    assert result.returncode == 1 and len(result.stderr.splitlines()) == 1, result.stderr
+    assert (tmp_path / "graph.db").read_bytes() == before
+    assert_no_debris(graph, tmp_path)
+
+
+@only_embedded
+def test_under_a_memory_cap_too_much_is_refused_and_the_rest_works(graph):
+    graph.load(
+        pd.DataFrame({"user": [*range(40_000)] * 2, "item": ["hub"] * 40_000 + [*range(40_000)]})
+    )
+    cap = (4 + os.cpu_count()) << 30  # Each thread reserves address space of its own.
+    refused = limited(resource.RLIMIT_AS, cap, "build", "user-knn:keep=all")
+    assert refused.returncode == 2 and "up to 1,600,000,000 edges" in refused.stderr
+    assert limited(resource.RLIMIT_AS, cap, "build", "item-knn").returncode == 0
+
+
+@pytest.mark.neo4j
+def test_neo4j_dies_in_mid_build(frame, tmp_path):
+    needs(neo4j_server.can_start(), "starting Neo4j needs Java and Maven")
+
+    def kill_between_types(description, _total):
+        if description == "Writing HORTS":
+            server.kill()
+        return nullcontext(lambda _: None)
+
+    with neo4j_server.Server(tmp_path, heap="512m") as server:
+        with graphrec.connect(server.uri, auth=server.auth) as graph:
+            graph.load(frame)
+            graph.build(OLD)
+            old = answer(graph)
+            with (
+                progress.shown_on(kill_between_types),
+                pytest.raises(graphrec.StoreError, match="run the command again"),
+            ):
+                graph.build(NEW)
+        server.start()
+        with graphrec.connect(server.uri, auth=server.auth) as graph:
+            assert answer(graph) == old
+            assert count(graph, "()-[:PREDICTS]->()") > graph.models()["edges"].item()
+            graph.build(NEW)
+            assert_no_debris(graph, tmp_path)
+
+
+def test_two_processes_that_load_at_once_take_turns(graph, frame, tmp_path):
+    frame.to_csv(tmp_path / "ratings.csv", index=False)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: run("load", tmp_path / "ratings.csv"), range(2)))
+    assert count(graph, "()-[:RATED]->()") == len(frame)
