@@ -65,9 +65,11 @@ def workbook_as_text(content: bytes, name: str) -> tuple[bytes, str]:
         raise missing_extra("Reading Excel", "excel") from None
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [
-            sheet for sheet in map(workbook.get_sheet_by_name, workbook.sheet_names) if sheet.height
-        ]
+        every = (
+            workbook.get_sheet_by_name(title, load_merged_cells=False)
+            for title in workbook.sheet_names
+        )
+        sheets = [sheet for sheet in every if sheet.height]
     except CalamineError as error:
         raise DataError(f"Cannot read {name} as a workbook: {error}. Save it as CSV.") from error
     text = io.StringIO()
