@@ -39,8 +39,8 @@ def _as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
 def numbers_in(table: Table, column: int, role: str) -> Floats:
     """A column of numbers, with NaN for blanks."""
     numbers, bad = _as_numbers(table.cells[column])
-    problem = f"the {role} {{}} is not a plain number. Mend it, or name the columns with --columns."
-    table.refuse(bad, column, problem)
+    advice = "Mend it." if role == "weight" else "Mend it, or name the columns with --columns."
+    table.refuse(bad, column, f"the {role} {{}} is not a plain number. {advice}")
     return numbers.to_numpy(np.float64, copy=True)
 
 
