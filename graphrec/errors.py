@@ -36,6 +36,10 @@ def choices_hint(mistyped: str, choices: Iterable[str]) -> str:
     return f"{guess}Choose from: {', '.join(known)}."
 
 
+def unknown_user(user: object) -> UnknownIdError:
+    return UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+
+
 def missing_extra(need: str, extra: str) -> UsageError:
     """The error for an optional part that is not installed."""
     return UsageError(

@@ -12,7 +12,13 @@ from graphrec.data.ids import Id, as_id, as_ids
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
 from graphrec.data.table import Source
-from graphrec.errors import DataError, ModelError, UnknownIdError, UsageError, choices_hint
+from graphrec.errors import (
+    DataError,
+    ModelError,
+    UsageError,
+    choices_hint,
+    unknown_user,
+)
 from graphrec.questions import questions_for
 from graphrec.questions.base import Questions, titles
 from graphrec.questions.neighbours import ItemQuestions, NeighbourQuestions, UserQuestions
@@ -233,11 +239,9 @@ class Graph:
         user, item = as_id(user), as_id(item)
 
         def answer(questions: Questions) -> pd.DataFrame:
-            questions.require_user(user)
+            asker = questions.require_user(user)
             questions.require_items([item])
-            return term_frame(
-                user, item, questions.explain(questions.asker(user), item, of == "prediction")
-            )
+            return term_frame(user, item, questions.explain(asker, item, of == "prediction"))
 
         return self._answer(Questions, model, answer, "ratings" if of == "prediction" else "lists")
 
@@ -337,7 +341,7 @@ class Graph:
         if user is None:
             return table, ratings
         if as_id(user) not in ratings.users:
-            raise UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+            raise unknown_user(user)
         return exporting.surroundings(table, as_id(user), hops), ratings
 
     def query(

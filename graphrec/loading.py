@@ -7,7 +7,7 @@ import pandas as pd
 from graphrec.data.edges import RATED, STATES_TRUST, ids_of
 from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
-from graphrec.errors import DataError, UnknownIdError
+from graphrec.errors import DataError, unknown_user
 from graphrec.kernels.arrays import Indices, row_numbers
 from graphrec.store.protocol import NodeChanges, Session
 from graphrec.store.records import Header
@@ -87,7 +87,7 @@ def remove_user(session: Session, user: str) -> None:
     header, stored = session.header, session.ratings()
     assert header
     if user not in stored.users:
-        raise UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+        raise unknown_user(user)
     if not header.attachment:
         theirs = row_numbers(stored.seen.starts) == stored.users.get_loc(user)
         items = _statistics(stored.only(~theirs), stored, "Item", stored.seen.indices[theirs])

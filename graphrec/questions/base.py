@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphrec.errors import UnknownIdError
+from graphrec.errors import UnknownIdError, unknown_user
 from graphrec.questions.terms import Term, number
 from graphrec.scoring import answers
 from graphrec.scoring.answers import Pick
@@ -118,9 +118,11 @@ class Questions(ABC):
             return Asker(user, True, math.nan if mean is None else mean, seen)
         return Asker(user, False, math.nan, 0)
 
-    def require_user(self, user: str) -> None:
-        if not self.asker(user).known:
-            raise UnknownIdError(f"There is no user '{user}'. Ids are exactly as they were loaded.")
+    def require_user(self, user: str) -> Asker:
+        asker = self.asker(user)
+        if not asker.known:
+            raise unknown_user(user)
+        return asker
 
     def require_items(self, items: Sequence[str]) -> None:
         known = titles(self.session, items)
