@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
 import pandas as pd
 
-from graphrec import attaching, backup, exporting, loading, pasting
 from graphrec.data.ids import Id, as_id, as_ids
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
@@ -19,11 +18,12 @@ from graphrec.errors import (
     choices_hint,
     unknown_user,
 )
+from graphrec.operations import attaching, backup, exporting, loading, pasting
+from graphrec.operations.reports import info_frame, model_frame
 from graphrec.questions import questions_for
 from graphrec.questions.base import Questions, titles
 from graphrec.questions.neighbours import ItemQuestions, NeighbourQuestions, UserQuestions
 from graphrec.questions.terms import summary, term_frame
-from graphrec.reports import info_frame, model_frame
 from graphrec.scoring.answers import Candidates, check_length, list_frame
 from graphrec.scoring.settings import Purpose
 from graphrec.store import open_store
@@ -121,7 +121,7 @@ class Graph:
 
     def build(self, *methods: "str | Method", name: str | None = None) -> pd.DataFrame:
         """Build each method's edges, replacing any model of its name. Returns rows of `models`."""
-        from graphrec import building  # Loads the compiler, which questions do without.
+        from graphrec.operations import building  # Loads the compiler, which questions do without.
 
         named = building.named_methods(methods, name)
         with self._store.writing() as session:
@@ -269,7 +269,7 @@ class Graph:
         return self._model(name, "lists")
 
     def _model(self, name: str | None, purpose: Purpose) -> "Model":
-        from graphrec.building import stored_model
+        from graphrec.operations.building import stored_model
 
         return self._answer(Questions, name, lambda q: stored_model(q.session, q.record), purpose)
 
@@ -286,7 +286,7 @@ class Graph:
     def info(self, model: str | None = None) -> pd.DataFrame:
         """Counts of users, items, ratings and edges; or one model's degrees, components and reach."""
         if model is not None:
-            from graphrec.structure import structure_frame
+            from graphrec.operations.structure import structure_frame
 
             return self._answer(Questions, model, lambda q: structure_frame(q.session, q.record))
         with self._store.reading() as session:
@@ -368,7 +368,7 @@ class Graph:
 
         An attached graph keeps the user and their ratings, and loses only our edges at them.
         """
-        from graphrec import building
+        from graphrec.operations import building
 
         with self._store.writing() as session:
             self._require_data(session)

@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import graphrec
-from graphrec import pasting, sample
+from graphrec import sample
+from graphrec.operations import pasting
 from tests.conftest import needs
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

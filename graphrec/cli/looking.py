@@ -76,7 +76,7 @@ def cypher(name: str | None, parameters: dict[str, str], style: bool, **output: 
 
     Example: graphrec cypher why -p user=Ann -p item=three-dry-wells
     """
-    from graphrec import pasting
+    from graphrec.operations import pasting
 
     if style:
         show_text(pasting.browser_style(), output["output"])

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from graphrec.backup import SUFFIX
 from graphrec.data.edges import EDGE_TYPES, RATED, STATES_TRUST
 from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError, choices_hint
 from graphrec.files import replacing, spreadsheet_safe
+from graphrec.operations.backup import SUFFIX
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 

@@ -11,13 +11,13 @@ from typing import Self
 import pandas as pd
 import pyarrow as pa
 
-from graphrec import loading
 from graphrec.data.catalogue import property_name
 from graphrec.data.edges import EDGE_TYPES, Edges
 from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.files import replacing
+from graphrec.operations import loading
 from graphrec.store.protocol import Session
 from graphrec.store.records import Header, ModelRecord, next_build
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from graphrec import loading, progress
+from graphrec import progress
 from graphrec.data.edges import EDGE_TYPES, HORTS
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError, UsageError
 from graphrec.methods import Method, method
 from graphrec.methods.model import Model
+from graphrec.operations import loading
 from graphrec.questions.base import popular
 from graphrec.scoring.settings import EVERY
 from graphrec.store.protocol import Session
