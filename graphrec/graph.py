@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 import pandas as pd
 
@@ -11,39 +10,36 @@ from graphrec.data.ids import Id, as_id, as_ids
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
 from graphrec.data.table import Source
-from graphrec.errors import (
-    DataError,
-    ModelError,
-    UsageError,
-    choices_hint,
-    unknown_user,
+from graphrec.errors import UsageError, choices_hint
+from graphrec.operations import (
+    attaching,
+    backup,
+    changing,
+    explaining,
+    exporting,
+    listing,
+    loading,
+    naming,
+    pasting,
+    reports,
 )
-from graphrec.operations import attaching, backup, exporting, loading, pasting
-from graphrec.operations.reports import info_frame, model_frame
-from graphrec.questions import questions_for
-from graphrec.questions.base import Questions, titles
-from graphrec.questions.neighbours import ItemQuestions, NeighbourQuestions, UserQuestions
-from graphrec.questions.terms import summary, term_frame
-from graphrec.scoring.answers import Candidates, check_length, list_frame
-from graphrec.scoring.settings import Purpose
+from graphrec.operations.answering import Answerer, choose
+from graphrec.questions.base import Questions
+from graphrec.questions.items import ItemQuestions
+from graphrec.questions.neighbours import NeighbourQuestions
+from graphrec.questions.users import UserQuestions
+from graphrec.scoring.answers import check_length
+from graphrec.scoring.filters import Filters
 from graphrec.store import open_store
 from graphrec.store.protocol import Session, Store
-from graphrec.store.records import ModelRecord
+from graphrec.store.records import FORMAT
 
 if TYPE_CHECKING:
     from graphrec.methods import Method
     from graphrec.methods.model import Model
 
-Answer = TypeVar("Answer")
-Suitable = TypeVar("Suitable", bound=Questions)
-
 # For more users than this, reading the model into memory beats a query each.
 _BULK_USERS = 100
-_DESCRIPTIONS = ("catalogues", "trust")
-_SUGGESTED: dict[type[Questions], str] = {
-    ItemQuestions: " item-ridge",
-    UserQuestions: " predictability",
-}
 
 
 def connect(
@@ -64,10 +60,11 @@ class Graph:
     """Ratings and models in a graph database. One instance may be shared between threads.
 
     Questions take `model`, a model's name. Without it the newest model that suits them answers.
+    Modules that load the compiler are imported only by the methods that need them.
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._answerer = store, Answerer(store)
 
     def __enter__(self) -> Self:
         return self
@@ -84,6 +81,7 @@ class Graph:
 
     def close(self) -> None:
         self._store.close()
+        self._answerer = Answerer(self._store)
 
     def load(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> loading.LoadReport:
         """Add ratings, and any `items`, `users` and `trust`. Loading twice changes nothing.
@@ -121,12 +119,42 @@ class Graph:
 
     def build(self, *methods: "str | Method", name: str | None = None) -> pd.DataFrame:
         """Build each method's edges, replacing any model of its name. Returns rows of `models`."""
-        from graphrec.operations import building  # Loads the compiler, which questions do without.
+        from graphrec.operations import building
 
         named = building.named_methods(methods, name)
-        with self._store.writing() as session:
-            self._require_data(session)
-            return model_frame(session, building.build(session, named))
+        with self._store.writing(models_only=True) as session:
+            return reports.model_frame(session, building.build(session, named))
+
+    def rate(self, user: Id, item: Id, rating: float | None = None) -> None:
+        """Set a rating or, with none, note an interaction. The user and the item may be new.
+
+        It is on disk when this returns, and counts in the next answer.
+        """
+        pair = changing.check_id(as_id(user), "user"), changing.check_id(as_id(item), "item")
+        self._live(lambda session: changing.rate(session, *pair, rating))
+
+    def unrate(self, user: Id, item: Id) -> None:
+        """Remove a rating."""
+        self._live(lambda session: changing.unrate(session, as_id(user), as_id(item)))
+
+    def _live(self, change: Callable[[Session], None]) -> None:
+        with self._store.reading() as session:
+            old_format = changing.require_own_ratings(session).format < FORMAT
+        if old_format:
+            with self._store.writing() as session:
+                session.add(session.require_data(), (), {})
+        self._store.live(change)
+
+    def refresh(self, *models: str) -> pd.DataFrame:
+        """Give these models, or all, the edges that building them again would.
+
+        Returns model, the `changes` that it lacked, its `edges` and how many were `written`.
+        """
+        from graphrec.operations import building
+
+        with self._store.writing(models_only=True) as session:
+            records = [choose(session, name) for name in dict.fromkeys(models)] or session.models()
+            return reports.refresh_frame(building.refresh(session, records))
 
     def recommend(
         self,
@@ -136,72 +164,48 @@ class Graph:
         basket: Id | Iterable[Id] | None = None,
         model: str | None = None,
         explain: bool = False,
-        allow: Id | Iterable[Id] | None = None,
-        deny: Id | Iterable[Id] = (),
+        **filters: Unpack[Filters],
     ) -> pd.DataFrame:
         """user, rank, item, title, score and source for some users, a basket or else everyone.
 
         `source` is "model", or "popular" where there was no evidence. `explain` adds `because`.
-        `allow` and `deny` narrow the candidates before the cut to `n`.
+        The filters `allow`, `deny`, `where` and `include_seen` apply before the cut to `n`.
         """
-        n = check_length(n)
-        candidates = Candidates(
-            None if allow is None else frozenset(as_ids(allow)), frozenset(as_ids(deny))
-        )
+        n, ask = check_length(n), self._answerer.ask
         if basket is not None:
             if users is not None:
                 raise UsageError("Recommend for users or for a basket, not both.")
-            return self._recommend_for_basket(
-                list(dict.fromkeys(as_ids(basket))), n, model, explain, candidates
+            items = as_ids(basket)
+            return ask(
+                ItemQuestions, model, lambda q: listing.for_basket(q, items, n, explain), **filters
             )
         ids = None if users is None else as_ids(users)
-        plain = not explain and candidates == Candidates()
-        if ids is None and not plain:
-            raise UsageError("explain, allow and deny are for named users, not for everyone.")
-        if ids is None or (len(ids) > _BULK_USERS and plain):
-            return pd.concat(self.recommend_batches(ids, n, model=model), ignore_index=True)
-
-        def answer(questions: Questions) -> pd.DataFrame:
-            lists = [
-                (asker, candidates.pick(partial(questions.recommend, asker), n))
-                for asker in map(questions.asker, ids)
-            ]
-            frame = _titled(
-                list_frame((asker.id, picks) for asker, picks in lists), questions.session
-            )
-            if explain:
-                pairs = ((asker, pick.item) for asker, picks in lists for pick in picks)
-                frame["because"] = [summary(questions.explain(*pair, False)) for pair in pairs]
-            return frame
-
-        return self._answer(Questions, model, answer)
-
-    def _recommend_for_basket(
-        self, basket: list[str], n: int, model: str | None, explain: bool, candidates: Candidates
-    ) -> pd.DataFrame:
-        if not basket:
-            raise UsageError("The basket is empty. Give at least one item.")
-
-        def answer(questions: ItemQuestions) -> pd.DataFrame:
-            picks = candidates.pick(partial(questions.recommend_for_basket, basket), n)
-            frame = _titled(list_frame([(None, picks)]), questions.session)
-            if explain:
-                frame["because"] = [
-                    summary(questions.explain_for_basket(basket, pick.item)) for pick in picks
-                ]
-            return frame
-
-        return self._answer(ItemQuestions, model, answer)
+        if ids is None and explain:
+            raise UsageError("explain is for named users or a basket, not for everyone.")
+        if ids is None or (len(ids) > _BULK_USERS and not explain):
+            batches = self.recommend_batches(ids, n, model=model, **filters)
+            return pd.concat(batches, ignore_index=True)
+        return ask(Questions, model, lambda q: listing.for_users(q, ids, n, explain), **filters)
 
     def recommend_batches(
-        self, users: Iterable[Id] | None = None, n: int = 10, *, model: str | None = None
+        self,
+        users: Iterable[Id] | None = None,
+        n: int = 10,
+        *,
+        model: str | None = None,
+        **filters: Unpack[Filters],
     ) -> Iterator[pd.DataFrame]:
         """`recommend` from the scoring kernels, in pieces that keep memory small."""
+        from graphrec.operations.bulk import stored_model
+
         check_length(n)
-        fitted = self.model(model)
-        with self._store.reading() as session:
-            known = pd.Series(titles(session, fitted.ratings.items.tolist()), dtype="str")
-        return (_with_titles(frame, known) for frame in fitted.recommend_batches(users, n))
+        fitted, titles = self._answerer.ask(
+            Questions,
+            model,
+            lambda q: (stored_model(q), q.session.item_values("i.title")),
+            **filters,
+        )
+        return listing.with_titles(fitted.recommend_batches(users, n), titles)
 
     def predict(
         self,
@@ -216,10 +220,12 @@ class Graph:
         `source` is "model", or the fallback used: "user-mean", "item-mean" or "global-mean".
         """
         if pairs is not None and user is None and item is None:
-            return self._model(model, "ratings").predict(pairs)
+            from graphrec.operations.bulk import stored_model
+
+            return self._answerer.ask(Questions, model, stored_model, "ratings").predict(pairs)
         if pairs is not None or user is None or item is None:
             raise UsageError("Predict takes a user and an item, or else pairs.")
-        return self._answer(
+        return self._answerer.ask(
             Questions, model, lambda q: q.predict(q.asker(as_id(user)), as_id(item)), "ratings"
         )
 
@@ -231,23 +237,37 @@ class Graph:
         model: str | None = None,
         of: Literal["score", "prediction"] = "score",
     ) -> pd.DataFrame:
-        """One row per edge or path. `contribution` adds up to the item's score, or its prediction."""
+        """One row per edge or path. `contribution` adds up to the item's score, or its prediction.
+
+        In a notebook the frame draws its paths.
+        """
+        return explaining.self_drawing_frame(self.routes(user, item, model=model, of=of))
+
+    def routes(
+        self,
+        user: Id,
+        item: Id,
+        *,
+        model: str | None = None,
+        of: Literal["score", "prediction"] = "score",
+    ) -> list[dict[str, Any]]:
+        """The rows of `explain` as dicts, each with the `route` of edges from the user to the item."""
         if of not in ("score", "prediction"):
             raise UsageError(
                 f"Cannot explain a '{of}'. {choices_hint(of, ['score', 'prediction'])}"
             )
-        user, item = as_id(user), as_id(item)
-
-        def answer(questions: Questions) -> pd.DataFrame:
-            asker = questions.require_user(user)
-            questions.require_items([item])
-            return term_frame(user, item, questions.explain(asker, item, of == "prediction"))
-
-        return self._answer(Questions, model, answer, "ratings" if of == "prediction" else "lists")
+        return self._answerer.ask(
+            Questions,
+            model,
+            lambda questions: explaining.terms_of(questions, as_id(user), as_id(item), of),
+            "ratings" if of == "prediction" else "lists",
+        )
 
     def path(self, user: Id, other: Id, *, model: str | None = None) -> pd.DataFrame:
         """The shortest paths by which the ratings of `other` reach `user`."""
-        return self._answer(UserQuestions, model, lambda q: q.paths(as_id(user), as_id(other)))
+        return self._answerer.ask(
+            UserQuestions, model, lambda questions: questions.paths(as_id(user), as_id(other))
+        )
 
     def similar(
         self,
@@ -257,41 +277,66 @@ class Graph:
         n: int = 10,
         model: str | None = None,
     ) -> pd.DataFrame:
-        """The strongest stored neighbours of an item, or of a user."""
+        """The strongest neighbours of an item, or of a user."""
         if (item is None) == (user is None):
             raise UsageError("Similar takes one item or one user.")
         node, n = as_id(user if item is None else item), check_length(n)
         kind: type[NeighbourQuestions] = UserQuestions if item is None else ItemQuestions
-        return self._answer(kind, model, lambda questions: questions.similar(node, n))
+        return self._answerer.ask(kind, model, lambda questions: questions.similar(node, n))
+
+    def history(self, user: Id) -> pd.DataFrame:
+        """item, title, rating and timestamp of what a user has rated, the latest first."""
+        return self._answerer.whole(lambda session: listing.history(session, as_id(user)))
+
+    def search(self, text: str, n: int = 10) -> pd.DataFrame:
+        """kind, id and title of up to n users and n items whose words start as these do."""
+        return self._answerer.whole(lambda session: naming.search(session, text, check_length(n)))
+
+    def find_item(self, name: Id, *, required: bool = True) -> str | None:
+        """The id of the item with this id or title. The error for an unclear name suggests some.
+
+        Unless one is `required`, only a whole title counts, and finding none gives None.
+        """
+        return self._answerer.whole(lambda s: naming.find_item(s, as_id(name), required))
+
+    def suggest_items(self, name: Id) -> str:
+        """A sentence that offers the titles like a name, or "" if there are none."""
+        return self._answerer.whole(lambda session: naming.suggestions(session, as_id(name)))
+
+    def warm_up(self) -> None:
+        """Read the default item model's edges into memory now, as many questions would later."""
+        self._answerer.ask(Questions, None, lambda questions: questions.warm_up())
 
     def model(self, name: str | None = None) -> "Model":
         """A stored model in memory, with today's ratings."""
-        return self._model(name, "lists")
+        from graphrec.operations.bulk import stored_model
 
-    def _model(self, name: str | None, purpose: Purpose) -> "Model":
-        from graphrec.operations.building import stored_model
-
-        return self._answer(Questions, name, lambda q: stored_model(q.session, q.record), purpose)
+        return self._answerer.ask(Questions, name, lambda q: stored_model(q, described=True))
 
     def ratings(self, described: bool = False) -> Ratings | None:
         """The stored ratings, or None before any are loaded. `described` adds properties and trust."""
         with self._store.reading() as session:
-            return session.ratings(_DESCRIPTIONS if described else ()) if session.header else None
+            also = exporting.DESCRIPTIONS if described else ()
+            return session.ratings(also) if session.header else None
+
+    def scale(self) -> tuple[float, float] | None:
+        """The lowest and the highest rating, as stated or else as last seen. Interactions have none."""
+        return self._answerer.whole(reports.rating_scale)
 
     def models(self) -> pd.DataFrame:
         """The stored models, newest first."""
         with self._store.reading() as session:
-            return model_frame(session, session.models())
+            return reports.model_frame(session, session.models())
 
     def info(self, model: str | None = None) -> pd.DataFrame:
         """Counts of users, items, ratings and edges; or one model's degrees, components and reach."""
-        if model is not None:
-            from graphrec.operations.structure import structure_frame
+        if model is None:
+            return self._answerer.whole(reports.info_frame)
+        from graphrec.operations.structure import structure_frame
 
-            return self._answer(Questions, model, lambda q: structure_frame(q.session, q.record))
-        with self._store.reading() as session:
-            self._require_data(session)
-            return info_frame(session)
+        return self._answerer.whole(
+            lambda session: structure_frame(session, choose(session, model))
+        )
 
     def to_networkx(
         self, model: str | None = None, *, user: Id | None = None, hops: int = 1
@@ -301,7 +346,8 @@ class Graph:
         With `user`, only their ratings and the edges within `hops` that can speak for them.
         Nodes are named `user:ID` and `item:ID`, and each edge has a `type`.
         """
-        return exporting.to_networkx(*self._edge_table(model, user, hops))
+        part = self._answerer.whole(lambda session: exporting.part(session, model, user, hops))
+        return exporting.to_networkx(*part)
 
     def export(
         self,
@@ -318,31 +364,10 @@ class Graph:
         if backup.is_backup(path):
             if model is not None or user is not None:
                 raise UsageError(f"A {backup.SUFFIX} file holds everything. Name no model or user.")
-            with self._store.reading() as session:
-                self._require_data(session)
-            return self._whole(backup.Backup.of).write(path)
+            return self._answerer.whole(backup.Backup.of).write(path)
         exporting.check_format(path)
-        return exporting.write(*self._edge_table(model, user, hops), path)
-
-    def _edge_table(
-        self, model: str | None, user: Id | None, hops: int
-    ) -> tuple[pd.DataFrame, Ratings]:
-        def read(session: Session) -> tuple[pd.DataFrame, Ratings]:
-            self._require_data(session)
-            records = (
-                session.models() if model is None else [self._choose(session, Questions, model)]
-            )
-            ratings = session.ratings(_DESCRIPTIONS)
-            return exporting.edge_table(
-                session, ratings, records, model is None or user is not None
-            ), ratings
-
-        table, ratings = self._whole(read)
-        if user is None:
-            return table, ratings
-        if as_id(user) not in ratings.users:
-            raise unknown_user(user)
-        return exporting.surroundings(table, as_id(user), hops), ratings
+        part = self._answerer.whole(lambda session: exporting.part(session, model, user, hops))
+        return exporting.write(*part, path)
 
     def query(
         self, cypher: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False
@@ -350,8 +375,13 @@ class Graph:
         """Run Cypher. It cannot change the graph unless `write` is set."""
         with self._store.writing() if write else self._store.reading() as session:
             if session.dialect == "embedded":
-                self._require_data(session)
-            return session.query(cypher, dict(parameters or {}))
+                session.require_data()
+            rows = session.query(cypher, dict(parameters or {}))
+        if write:
+            self._answerer = Answerer(
+                self._store
+            )  # Edges held in memory may be among those changed.
+        return rows
 
     def cypher(self, name: str, /, **parameters: Any) -> str:
         """A query from the library, fitted to this graph and with its parameters written in."""
@@ -360,8 +390,8 @@ class Graph:
 
     def drop(self, model: str) -> None:
         """Delete a model and its edges."""
-        with self._store.writing() as session:
-            session.drop_model(self._choose(session, Questions, model))
+        with self._store.writing(models_only=True) as session:
+            session.drop_model(choose(session, model))
 
     def forget(self, user: Id) -> None:
         """Delete a user with their ratings and trust, and rebuild every model without them.
@@ -371,7 +401,6 @@ class Graph:
         from graphrec.operations import building
 
         with self._store.writing() as session:
-            self._require_data(session)
             building.forget(session, as_id(user))
 
     def drop_all(self) -> None:
@@ -379,62 +408,3 @@ class Graph:
         with self._store.writing() as session:
             if session.header:
                 session.drop_all()
-
-    def _require_data(self, session: Session) -> None:
-        if session.header is None:
-            raise DataError(
-                f"There are no ratings in {self.address}. Run graphrec load FILE, or check --db."
-            )
-
-    def _choose(
-        self, session: Session, kind: type[Questions], name: str | None, purpose: Purpose = "lists"
-    ) -> ModelRecord:
-        self._require_data(session)
-        records = {record.name: record for record in session.models()}
-        suitable = [r for r in records.values() if issubclass(questions_for(r), kind)]
-        advice = f"Run graphrec build{_SUGGESTED.get(kind, '')}."
-        if name is None:
-            if not suitable:
-                raise ModelError(f"No model in {self.address} can answer this yet. {advice}")
-            return min(suitable, key=lambda record: record.scoring.purpose not in (purpose, "both"))
-        if name not in records:
-            raise ModelError(
-                f"There is no model '{name}'. {choices_hint(name, records) if records else advice}"
-            )
-        if records[name] not in suitable:
-            raise ModelError(
-                f"Model '{name}' has the wrong kind of edges for this question. {advice}"
-            )
-        return records[name]
-
-    def _answer(
-        self,
-        kind: type[Suitable],
-        name: str | None,
-        ask: Callable[[Suitable], Answer],
-        purpose: Purpose = "lists",
-    ) -> Answer:
-        def read(session: Session) -> Answer:
-            record = self._choose(session, kind, name, purpose)
-            questions = questions_for(record)(session, record)
-            assert isinstance(questions, kind)
-            return ask(questions)
-
-        return self._whole(read)
-
-    def _whole(self, read: Callable[[Session], Answer]) -> Answer:
-        """Read, and again if a rebuild took the edges that were being read away meanwhile."""
-        while True:
-            with self._store.reading() as session:
-                answer = read(session)
-                if session.builds_read <= {record.build for record in session.models()}:
-                    return answer
-
-
-def _titled(frame: pd.DataFrame, session: Session) -> pd.DataFrame:
-    return _with_titles(frame, pd.Series(titles(session, frame["item"].tolist()), dtype="str"))
-
-
-def _with_titles(frame: pd.DataFrame, known: pd.Series) -> pd.DataFrame:
-    frame.insert(3, "title", known.reindex(frame["item"]).array)
-    return frame

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 
 import graphrec
 from graphrec import DataError, ModelError, UnknownIdError, UsageError, sample
-from graphrec.questions import neighbours
+from graphrec.questions import users
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
 from tests.test_methods import any_ratings
@@ -33,7 +33,7 @@ def test_the_far_transform_is_applied_first(graph):
 def test_paths_too_many_to_list_still_add_up(graph, monkeypatch):
     sample.install(graph)
     whole = graph.explain("Ann", "red-horizon")["contribution"].sum()
-    monkeypatch.setattr(neighbours, "MAX_PATHS", 1)
+    monkeypatch.setattr(users, "MAX_PATHS", 1)
     terms = graph.explain("Ann", "red-horizon")
     assert "3 more paths" in terms["explanation"].tolist()
     assert terms["contribution"].sum() == pytest.approx(whole)

@@ -1,41 +1,25 @@
 """The real Neo4j Browser, in Chromium, draws the path behind a prediction."""
 
 import os
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import graphrec
 from graphrec import sample
 from graphrec.operations import pasting
-from tests.conftest import needs
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
+from tests.chromium import chromium_page
 
 
 @pytest.mark.neo4j
 def test_browser_shows_why(own_server):
-    needs(CHROMIUM, "driving Neo4j Browser needs Chromium")
     with graphrec.connect(own_server.uri, auth=own_server.auth) as graph:
         graph.drop_all()
         sample.install(graph)
         why = graph.cypher("why", item="iron-creek")
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 1200, "height": 620})
-        origin = f"http://127.0.0.1:{own_server.http_port}/"
-        # The page asks for outside fonts and analytics.
-        page.route(
-            "**/*", lambda r: r.continue_() if r.request.url.startswith(origin) else r.abort()
-        )
+    origin = f"http://127.0.0.1:{own_server.http_port}/"
+    with chromium_page(origin, 1200, 620) as page:
         page.goto(f"{origin}browser/?dbms=bolt://neo4j@127.0.0.1:{own_server.bolt_port}")
         page.get_by_test_id("password").fill(own_server.auth[1])
         page.get_by_test_id("connect").click()
@@ -61,6 +45,5 @@ def test_browser_shows_why(own_server):
             page.screenshot(path=screenshot)
         captions = drawing.locator("g.relationship text").all_text_contents()
         names = ["".join(node.split()) for node in drawing.locator("g.node").all_text_contents()]
-        browser.close()
     assert sorted(names) == ["Ann", "Bob", "Cy", "Dee", "IronCreek"]
     assert {"s=1.0 t=-1.0", "s=-1.0 t=6.0", "rated 5.0"} <= set(captions)

@@ -26,7 +26,7 @@ from tests.test_stores import count
 KILLS = int(os.environ.get("GRAPHREC_TEST_KILLS", "3"))
 OLD, NEW = "predictability:keep=10", "predictability:keep=40"
 # Says when its imports are done, so that kills land in the work itself.
-COMMAND = "import graphrec.operations.building, graphrec.graph, graphrec.cli as c; print(flush=True); c.main()"
+COMMAND = "import graphrec.methods, graphrec.graph, graphrec.cli as c; print(flush=True); c.main()"
 
 
 @pytest.fixture(scope="module")

@@ -193,7 +193,7 @@ def test_what_is_not_a_graph_is_never_overwritten(tmp_path, kind):
 
 @only_embedded
 def test_a_later_model_of_one_build_may_be_far_larger(graph, monkeypatch):
-    monkeypatch.setattr("graphrec.store.embedded._BYTES_PER_ROW", 1_000_000)
+    monkeypatch.setattr("graphrec.store.embedded_files._BYTES_PER_ROW", 1_000_000)
     graph.load(random_ratings(0, 30, 30, 0.3)[["user", "item"]])
     built = graph.build("item-knn:keep=1", "user-knn")
     assert [len(graph.model(name).edges) for name in built["model"]] == built["edges"].tolist()
@@ -208,4 +208,4 @@ def test_a_write_keeps_the_files_permissions_and_leaves_no_copy(graph, tmp_path)
     (tmp_path / "graph.db").chmod(0o600)
     graph.build("item-knn")
     assert (tmp_path / "graph.db").stat().st_mode & 0o777 == 0o600
-    assert {path.name for path in tmp_path.iterdir()} <= {"graph.db", "graph.db.lock"}
+    assert {path.name for path in tmp_path.iterdir()} <= {"graph.db", "graph.db.locks"}

@@ -15,6 +15,7 @@ WITH near, 1.0 AS paths, 1.0 AS s, 0.0 AS t
 // hop
 MATCH (near)<-[e:PREDICTS {model: $model}]-(far)
 WITH far AS near, sum(paths) AS paths, sum(s * e.s) AS s, sum(s * e.t + t) AS t
+WHERE near.id <> $user
 // end hop
 MATCH (near)-[r:RATED]->(i:Item)
 // one r per near, paths, s, t, i

@@ -20,6 +20,7 @@ MATCH (near)<-[e:PREDICTS {model: $model}]-(far)
 WITH far AS near, sum(paths) AS paths, sum(strength * e.weight) AS strength,
      sum(CASE WHEN $weighted THEN e.weight ELSE 1.0 END * s * e.s) AS s,
      sum(CASE WHEN $weighted THEN e.weight ELSE 1.0 END * (s * e.t + t)) AS t
+WHERE near.id <> $user
 // end hop
 MATCH (near)-[r:RATED]->(i:Item)
 // one r per near, paths, s, t, strength, i

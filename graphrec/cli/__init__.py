@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from graphrec.cli import asking, changing, judging, looking
+from graphrec.cli import asking, changing, judging, looking, serving
 from graphrec.cli.output import note
 from graphrec.errors import GraphrecError, UsageError
 
@@ -46,5 +46,11 @@ def main(ctx: click.Context, db: str | None) -> None:
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
-for _command in (*changing.COMMANDS, *asking.COMMANDS, *judging.COMMANDS, *looking.COMMANDS):
+for _command in (
+    *changing.COMMANDS,
+    *asking.COMMANDS,
+    *serving.COMMANDS,
+    *judging.COMMANDS,
+    *looking.COMMANDS,
+):
     main.add_command(_command)

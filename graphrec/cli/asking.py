@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from graphrec.cli.output import note, show
-from graphrec.cli.shared import is_table, length_option, model_option, opened, output_options
+from graphrec.cli.shared import (
+    is_table,
+    item_named,
+    length_option,
+    model_option,
+    opened,
+    output_options,
+)
 
 
 def _split_items(
@@ -27,6 +34,13 @@ def _split_items(
 @click.option("--all", "everyone", is_flag=True, help="Recommend for every user.")
 @click.option("--allow", metavar="ITEM,...", callback=_split_items, help="List only these items.")
 @click.option("--deny", metavar="ITEM,...", callback=_split_items, help="Never list these items.")
+@click.option(
+    "--where",
+    metavar="CONDITION",
+    multiple=True,
+    help="List only items with a property, such as genres=Comedy or 'year>=1990'.",
+)
+@click.option("--include-seen", is_flag=True, help="List what the user has seen too.")
 @length_option
 @model_option
 @click.option("--explain", is_flag=True, help="Add each item's strongest reasons.")
@@ -36,35 +50,39 @@ def recommend(
     basket: list[str] | None,
     allow: list[str] | None,
     deny: list[str] | None,
+    where: tuple[str, ...],
+    include_seen: bool,
     everyone: bool,
     n: int,
     model: str | None,
     explain: bool,
     **output: Any,
 ) -> None:
-    """List the best unseen items for users or a basket.
+    """List the best unseen items for users or a basket. Name items by id or by title.
 
-    Example: graphrec recommend Ann --explain
+    Example: graphrec recommend Ann --where genres=Crime --explain
     """
     if bool(users) + (basket is not None) + everyone != 1:
         raise click.UsageError("Name some users, or give --basket or --all.")
     with opened() as graph:
-        if everyone and not explain and allow is None and not deny:
-            show(graph.recommend_batches(n=n, model=model), **output)
+        options: dict[str, Any] = {
+            "model": model,
+            "allow": allow and [item_named(graph, name, required=False) for name in allow],
+            "deny": deny and [item_named(graph, name, required=False) for name in deny],
+            "where": where,
+            "include_seen": include_seen,
+        }
+        if everyone and not explain:
+            show(graph.recommend_batches(n=n, **options), **output)
             return
-        lists = graph.recommend(
-            users or None,
-            n,
-            basket=basket,
-            model=model,
-            explain=explain,
-            allow=allow,
-            deny=deny or (),
-        )
-    for user in sorted(set(users) - set(lists[lists["source"] != "popular"]["user"])):
-        note(
-            f"Nothing speaks for '{user}' (is the id right?), so this lists unseen popular items, if any."
-        )
+        basket = basket and [item_named(graph, name) for name in basket]
+        lists = graph.recommend(users or None, n, basket=basket, explain=explain, **options)
+    if allow is not None or where:
+        if lists.empty:
+            note("No item that could be listed passes these filters.")
+    else:
+        for user in sorted(set(users) - set(lists[lists["source"] != "popular"]["user"])):
+            note(f"Nothing speaks for '{user}' (is the id right?), so this lists popular items.")
     show(lists, **output)
 
 
@@ -84,6 +102,7 @@ def predict(
     Example: graphrec predict Ann the-long-noon
     """
     with opened() as graph:
+        item = item and item_named(graph, item, required=False)
         show(graph.predict(user, item, pairs=pairs, model=model), **output)
 
 
@@ -105,7 +124,7 @@ def explain(user: str, item: str, of: Any, model: str | None, **output: Any) -> 
     Example: graphrec explain Ann the-long-noon --of prediction
     """
     with opened() as graph:
-        terms = graph.explain(user, item, model=model, of=of)
+        terms = graph.explain(user, item_named(graph, item), model=model, of=of)
     show(terms[["contribution", "explanation"]] if is_table(**output) else terms, **output)
     note(f"These add up to the {of}, {terms['contribution'].sum():.3f}.")
 
@@ -141,6 +160,7 @@ def similar(item: str | None, user: str | None, n: int, model: str | None, **out
     Example: graphrec similar --item cold-orbit
     """
     with opened() as graph:
+        item = item and item_named(graph, item)
         show(graph.similar(item=item, user=user, n=n, model=model), **output)
 
 

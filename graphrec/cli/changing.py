@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from graphrec.cli.output import note, show
-from graphrec.cli.shared import opened, output_options, read_options, scale_option
+from graphrec.cli.shared import item_named, opened, output_options, read_options, scale_option
+from graphrec.errors import UnknownIdError
 
 
 @click.command()
@@ -41,7 +42,7 @@ def demo() -> None:
             )
             click.echo(graph.cypher("why"))
             click.echo("\nFor captions with (s, t), paste the output of: graphrec cypher --style")
-        click.echo(f"\nNext: graphrec --db {shlex.quote(target)} similar --item cold-orbit")
+        click.echo(f"\nTo see the paths drawn: graphrec --db {shlex.quote(target)} serve")
 
 
 @click.command()
@@ -94,6 +95,53 @@ def build(methods: tuple[str, ...], name: str | None, **output: Any) -> None:
     show(built[["model", "edges", "method"]], **output)
 
 
+# A negative rating is not an option.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("user")
+@click.argument("item")
+@click.argument("rating", type=float, required=False)
+@click.option("--remove", is_flag=True, help="Remove the rating.")
+@click.option("--new", is_flag=True, help="ITEM is a new item's id, however like a title it is.")
+def rate(user: str, item: str, rating: float | None, remove: bool, new: bool) -> None:
+    """Set or remove a rating. It counts in the next answer.
+
+    Example: graphrec rate Ann "Red Horizon" 5
+    """
+    if remove and rating is not None:
+        raise click.UsageError("Give a rating or --remove, not both.")
+    for name in (user, item):
+        if name.startswith("--"):
+            raise click.NoSuchOption(name)
+    with opened() as graph:
+        if remove:
+            item = item_named(graph, item)
+            graph.unrate(user, item)
+            note(f"Removed {user}'s rating of {item}.")
+            return
+        known = None if new else graph.find_item(item, required=False)
+        if not new and not known and (hint := graph.suggest_items(item)):
+            raise UnknownIdError(f"There is no item '{item}'. {hint} To add it, give --new.")
+        graph.rate(user, known or item, rating)
+    what = f"item {known}" if known else f"the new item {item}"
+    note(
+        f"Stored: {user} has {what}."
+        if rating is None
+        else f"Stored: {user} gave {what} a {rating:g}."
+    )
+
+
+@click.command()
+@click.argument("models", metavar="[MODEL]...", nargs=-1)
+@output_options
+def refresh(models: tuple[str, ...], **output: Any) -> None:
+    """Bring models' edges up to date with the ratings.
+
+    Example: graphrec refresh user-knn
+    """
+    with opened() as graph:
+        show(graph.refresh(*models), **output)
+
+
 @click.command()
 @click.argument("model", required=False)
 @click.option(
@@ -133,4 +181,4 @@ def forget(user: str, yes: bool) -> None:
     note(f"Forgot user {user!r}.")
 
 
-COMMANDS = (demo, load, attach, build, forget, drop)
+COMMANDS = (demo, load, attach, build, rate, refresh, forget, drop)

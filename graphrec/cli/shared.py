@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from graphrec import progress
-from graphrec.cli.output import progress_bar
+from graphrec.cli.output import note, progress_bar
 
 if TYPE_CHECKING:
     from graphrec.graph import Graph
@@ -129,6 +129,14 @@ def json_or_text(value: str) -> Any:
         return json.loads(value)
     except ValueError:
         return value
+
+
+def item_named(graph: "Graph", name: str, required: bool = True) -> str:
+    """The id of the item that a person means. Unless one is `required`, an unknown name stays."""
+    item = graph.find_item(name, required=required) or name
+    if item != name:
+        note(f"'{name}' is item {item}.")
+    return item
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The kinds of relationship in the graph, and the edges that a method makes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from graphrec.data.ids import Label, positions
 from graphrec.data.ratings import Ratings
-from graphrec.kernels.arrays import Indices
+from graphrec.kernels.arrays import Indices, pair_numbers
 
 MAX_CLUSTERS = 1000
 Properties = dict[str, type[float] | type[int]]
@@ -101,6 +102,11 @@ class Edges:
         properties = {key: values[chosen] for key, values in self.properties.items()}
         return Edges(self.type, self.sources[chosen], self.targets[chosen], properties)
 
+    @property
+    def keepers(self) -> Indices:
+        """Of edges between users: whose list each is in."""
+        return self.sources if self.type in (TRUSTS, HORTS) else self.targets
+
     def as_speakers(self) -> "Edges":
         """Trust as neighbour edges: from the trusted, weighted by trust x confidence."""
         if self.type != TRUSTS:
@@ -116,3 +122,25 @@ class Edges:
         }
         kinds = {key: kind for key, kind in self.type.properties.items() if key in self.properties}
         return pd.DataFrame(ends | {key: self.properties[key].astype(kinds[key]) for key in kinds})
+
+
+def joined(pieces: Sequence[Edges]) -> Edges:
+    """Edges of one type, one piece after another."""
+    properties = {
+        key: np.concatenate([piece.properties[key] for piece in pieces])
+        for key in pieces[0].properties
+    }
+    sources, targets = zip(*((piece.sources, piece.targets) for piece in pieces), strict=True)
+    return Edges(pieces[0].type, np.concatenate(sources), np.concatenate(targets), properties)
+
+
+def difference(old: Edges, new: Edges) -> tuple[Edges, Edges, Edges]:
+    """The edges that are gone, those whose properties changed, and those that are new."""
+    old_pairs, new_pairs = (pd.Index(pair_numbers(e.sources, e.targets)) for e in (old, new))
+    places = old_pairs.get_indexer(new_pairs)
+    kept, changed = places >= 0, np.zeros(len(new), bool)
+    for key, values in new.properties.items():
+        changed[kept] |= old.properties[key][places[kept]] != values[kept]
+    gone = np.ones(len(old), bool)
+    gone[places[kept]] = False
+    return old.only(gone), new.only(changed), new.only(~kept)

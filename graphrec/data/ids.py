@@ -34,6 +34,15 @@ def as_ids(values: Id | Iterable[Id]) -> list[str]:
     return [as_id(value) for value in values]
 
 
+def sorted_ids(ids: Iterable[str]) -> pd.Index:
+    """Distinct ids in code-point order, which is how nodes are numbered."""
+    return (
+        pd.Index(ids if isinstance(ids, pd.Index) else list(ids), dtype="str")
+        .unique()
+        .sort_values()
+    )
+
+
 def _distinct(column: pd.Series) -> tuple[Integers, pd.Index]:
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     if distinct.dtype != "str":
@@ -56,5 +65,7 @@ def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
 
 def positions(ids: pd.Index, column: pd.Series) -> Integers:
     """Where each entry of a column stands in `ids`, or -1."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+        return np.append(ids.get_indexer(column.cat.categories), -1)[column.cat.codes]
     codes, distinct = _distinct(column)
     return ids.get_indexer(distinct)[codes]

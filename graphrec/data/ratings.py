@@ -1,20 +1,38 @@
 """The ratings matrix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from graphrec.data.ids import Label, number_ids
+from graphrec.data.ids import Label, number_ids, sorted_ids
 from graphrec.data.scale import IMPLICIT, Kind, Scale
 from graphrec.errors import DataError
-from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers, starts_of
+from graphrec.kernels.arrays import (
+    Floats,
+    Indices,
+    Integers,
+    Sparse,
+    only_entries,
+    pair_numbers,
+    row_numbers,
+    starts_of,
+)
 
 Repeats = Literal["latest", "sum", "count"]
 NO_TIME = np.iinfo(np.int64).min  # Also what NumPy and pandas use for NaT.
+
+
+class Block(NamedTuple):
+    """All the entries of some users, numbered, in any order and with no pair twice."""
+
+    users: Indices
+    items: Indices
+    values: Floats
+    times: Integers | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +50,7 @@ class Ratings:
     times: Integers | None = None
     kind: Kind = "ratings"
     stated_scale: tuple[float, float] | None = None
+    min_rating: float | None = None  # The least rating that was read as liked.
     notes: tuple[str, ...] = field(default=())  # What the reader understood, for people.
     # Text properties by id, and stated trust as ratings of users. Their ids are all among ours.
     catalogues: dict[Label, pd.DataFrame] = field(default_factory=dict)
@@ -48,7 +67,7 @@ class Ratings:
     ) -> Self:
         """Index the rows and merge repeated pairs. Of equally late rows the last one wins."""
         (user, user_ids), (item, item_ids) = number_ids(users), number_ids(items)
-        pairs = _pair_numbers(user, item)
+        pairs = pair_numbers(user, item)
         order = np.argsort(pairs)
         ends = np.flatnonzero(np.diff(pairs[order], append=-1))
         if len(ends) < len(order):
@@ -62,6 +81,26 @@ class Ratings:
         starts = starts_of(np.bincount(user[latest], minlength=len(user_ids)))
         seen = Sparse(starts, item[latest], merged)
         return cls(user_ids, item_ids, seen, None if times is None else times[latest])
+
+    @classmethod
+    def from_blocks(cls, users: pd.Index, items: pd.Index, blocks: Iterable[Block]) -> Self:
+        """Lay the blocks out in rows. Only one block at a time is sorted, to save memory."""
+        waiting, counts = list(blocks), np.zeros(len(users), np.int64)
+        for block in waiting:
+            counts += np.bincount(block.users, minlength=len(users))
+        starts = starts_of(counts)
+        seen = Sparse(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1]))
+        timed = any(block.times is not None for block in waiting)
+        times = np.full(starts[-1], NO_TIME) if timed else None
+        while waiting:
+            block = waiting.pop()
+            order = np.argsort(pair_numbers(block.users, block.items))
+            own = np.bincount(block.users, minlength=len(users))
+            places = np.repeat(starts[:-1] - starts_of(own)[:-1], own) + np.arange(len(order))
+            seen.indices[places], seen.values[places] = block.items[order], block.values[order]
+            if times is not None and block.times is not None:
+                times[places] = block.times[order]
+        return cls(users, items, seen, times)
 
     @classmethod
     def from_frame(cls, rows: pd.DataFrame) -> Self:
@@ -139,7 +178,7 @@ class Ratings:
     @cached_property
     def pairs(self) -> Integers:
         """A number for each entry's user and item, ascending."""
-        return _pair_numbers(row_numbers(self.seen.starts), self.seen.indices)
+        return pair_numbers(row_numbers(self.seen.starts), self.seen.indices)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per entry: user, item, rating and, if any is known, timestamp."""
@@ -171,12 +210,16 @@ class Ratings:
 
     def only(self, chosen: np.typing.NDArray[np.bool_]) -> Self:
         """Some of the entries, among the same users and items."""
+        if chosen.all():
+            return self
         times = None if self.times is None else self.times[chosen]
-        return replace(self, seen=_only(self.seen, chosen), times=times)
+        return replace(self, seen=only_entries(self.seen, chosen), times=times)
 
     def including(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> Self:
         """The same entries, renumbered among these further users and items."""
         all_users, all_items = _union(self.users, users), _union(self.items, items)
+        if (len(all_users), len(all_items)) == (len(self.users), len(self.items)):
+            return self
         counts = np.zeros(len(all_users), np.int64)
         counts[all_users.get_indexer(self.users)] = np.diff(self.seen.starts)
         renumbered = all_items.get_indexer(self.items).astype(np.uint32)[self.seen.indices]
@@ -221,8 +264,27 @@ class Ratings:
             times if (times != NO_TIME).any() else None,
             newer.kind,
             newer.stated_scale or self.stated_scale,
+            self.min_rating if newer.min_rating is None else newer.min_rating,
         )
         return Update(merged, added, changed & ~added)
+
+    def with_histories(self, histories: Mapping[str, Mapping[str, float | None]]) -> Self:
+        """With these users' entries in place of those that they had, and with no times."""
+        wider = self.including(histories, {item for had in histories.values() for item in had})
+        (starts, indices, values), counts = wider.seen, np.diff(wider.seen.starts)
+        pieces, kept_from = [], 0
+        for user in sorted(histories):
+            number, had = (
+                wider.users.get_indexer(pd.Index([user]))[0],
+                sorted(histories[user].items()),
+            )
+            pieces.append((indices[kept_from : starts[number]], values[kept_from : starts[number]]))
+            items = wider.items.get_indexer(pd.Index([item for item, _ in had], dtype="str"))
+            pieces.append((items.astype(np.uint32), np.array([value for _, value in had], float)))
+            kept_from, counts[number] = starts[number + 1], len(had)
+        pieces.append((indices[kept_from:], values[kept_from:]))
+        indices, values = map(np.concatenate, zip(*pieces, strict=True))
+        return replace(wider, seen=Sparse(starts_of(counts), indices, values), times=None)
 
     def _times_or_blanks(self) -> Integers:
         return np.full(len(self), NO_TIME) if self.times is None else self.times
@@ -241,26 +303,13 @@ class Update:
         return self.added | self.changed
 
 
-def _pair_numbers(users: Indices, items: Indices) -> Integers:
-    return users.astype(np.int64) << 32 | items
-
-
 def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
-    return (
-        ids.append(pd.Index(more if isinstance(more, pd.Index) else list(more), dtype="str"))
-        .unique()
-        .sort_values()
-    )
+    return sorted_ids(ids.append(sorted_ids(more)))
 
 
 def _without_nan(rows: Sparse) -> Sparse:
     known = ~np.isnan(rows.values)
-    return rows if known.all() else _only(rows, known)
-
-
-def _only(rows: Sparse, chosen: np.typing.NDArray[np.bool_]) -> Sparse:
-    starts = starts_of(chosen.astype(np.int64))[rows.starts]
-    return Sparse(starts, rows.indices[chosen], rows.values[chosen])
+    return rows if known.all() else only_entries(rows, known)
 
 
 def _means(groups: Indices, values: Floats, size: int) -> Floats:

@@ -142,6 +142,7 @@ def _read(
         ratings,
         kind=kind,
         stated_scale=scale and (float(scale[0]), float(scale[1])),
+        min_rating=min_rating,
         notes=tuple(notes),
     )
 

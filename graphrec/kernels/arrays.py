@@ -36,3 +36,13 @@ def starts_of(counts: Integers) -> Integers:
 def row_numbers(starts: Integers) -> Indices:
     """The row of every entry."""
     return np.repeat(np.arange(len(starts) - 1, dtype=np.uint32), np.diff(starts))
+
+
+def pair_numbers(rows: Indices, columns: Indices) -> Integers:
+    """One number for each pair, which sorts by row and then by column."""
+    return rows.astype(np.int64) << 32 | columns
+
+
+def only_entries(rows: Sparse, chosen: NDArray[np.bool_]) -> Sparse:
+    starts = np.searchsorted(np.flatnonzero(chosen), rows.starts)
+    return Sparse(starts, rows.indices[chosen], rows.values[chosen])

@@ -16,7 +16,7 @@ from graphrec.kernels.neighbours import Shaping, shape
 from graphrec.kernels.overlap import overlaps_for
 from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, shortlists
 from graphrec.kernels.sparse import steps_through, transpose
-from graphrec.kernels.threads import over_blocks
+from graphrec.kernels.threads import run_blocks
 
 _MOST_ROUNDS = 15
 
@@ -88,10 +88,9 @@ def k_means(centred: Sparse, items: int, clusters: int, seed: int) -> Integers:
             members.copy(),
             cluster_deviations(centred, members, items, clusters, 0.0),
         )
-        for _ in over_blocks(
+        run_blocks(
             partial(_assign, centred, deviations, members, fits), sizes * clusters, 0, "Clustering"
-        ):
-            pass
+        )
         members[sizes == 0] = -1
         # An empty cluster takes the worst fitting user who is not alone in theirs.
         for empty in np.setdiff1d(np.arange(clusters), members):
@@ -172,8 +171,7 @@ def smoothed_neighbours(job: Smoothing, users: Integers) -> Shortlists:
         users,
         lists,
     )
-    for _ in over_blocks(run, steps + 8 * np.minimum(steps, size), size, "Comparing"):
-        pass
+    run_blocks(run, steps + 8 * np.minimum(steps, size), size, "Comparing")
     return lists
 
 

@@ -9,7 +9,7 @@ from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
 from graphrec.kernels.jit import helper, kernel
 from graphrec.kernels.overlap import XY, Vectors, measure, overlaps_for
 from graphrec.kernels.sparse import SQUARES, row_totals, steps_through
-from graphrec.kernels.threads import over_blocks
+from graphrec.kernels.threads import run_blocks
 
 # The most popular items are nearly everyone's candidates, so their products are worked out once.
 # This many take 128 MB, whatever the size of the catalogue.
@@ -149,13 +149,9 @@ def regress_columns(
     diagonal, users = row_totals(vectors.rows)[SQUARES].copy(), len(vectors.columns.starts) - 1
     gram = _Gram(vectors.rows, diagonal, places, np.zeros((len(head), len(head))), users)
     steps = steps_through(vectors.rows, vectors.columns.starts)[head]
-    for _ in over_blocks(
-        partial(_head_block, vectors, head, steps, gram), steps, len(counts), "Comparing"
-    ):
-        pass
+    run_blocks(partial(_head_block, vectors, head, steps, gram), steps, len(counts), "Comparing")
     regress = partial(_regress_block, gram, penalties, items, candidates)
-    for _ in over_blocks(regress, 4 * np.diff(candidates.starts) ** 2, users, "Solving"):
-        pass
+    run_blocks(regress, 4 * np.diff(candidates.starts) ** 2, users, "Solving")
 
 
 class Learning(NamedTuple):
@@ -238,8 +234,7 @@ def learn_slopes_and_offsets(job: Learning, items: Integers) -> Floats:
     """
     learned, sizes = np.empty(2 * len(job.candidates.values)), np.diff(job.candidates.starts)
     steps = 20 * sizes**2 + 2000 * np.diff(job.raters.starts)[items]
-    for _ in over_blocks(
+    run_blocks(
         partial(_learn_block, job, items, learned), steps, len(job.raters.starts), "Learning"
-    ):
-        pass
+    )
     return learned.reshape(-1, 2)

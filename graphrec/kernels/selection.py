@@ -30,6 +30,11 @@ class Shortlists(NamedTuple):
     sizes: Integers
     entries: Entries
 
+    def candidates_of(self, owners: Integers) -> Indices:
+        sizes = self.sizes[owners]
+        gaps = np.repeat(self.starts[owners] - starts_of(sizes)[:-1], sizes)
+        return self.entries.candidates[gaps + np.arange(len(gaps))]
+
     def packed_entries(self) -> Entries:
         """The entries in use, owner by owner. Spoils the lists."""
         candidates, weights, overlaps = self.entries

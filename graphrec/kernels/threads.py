@@ -40,3 +40,10 @@ def over_blocks(
             while len(running) > (0 if last == len(steps) else 2 * threads):
                 yield running.popleft().result()
                 done(1)
+
+
+def run_blocks(
+    run: Callable[[int, int], None], steps: Integers, width: int, description: str
+) -> None:
+    """`over_blocks`, for a function that writes its results in place."""
+    deque(over_blocks(run, steps, width, description), maxlen=0)

@@ -25,7 +25,7 @@ from graphrec.kernels.overlap import (
 )
 from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, shortlists
 from graphrec.kernels.sparse import steps_through
-from graphrec.kernels.threads import over_blocks
+from graphrec.kernels.threads import run_blocks
 
 TRANSFORMS = ("shift", "signed", "integer", "linear")
 SHIFT, SIGNED, INTEGER, LINEAR = range(4)
@@ -254,6 +254,5 @@ def horts_and_predictors(
 
     horts, predicts = empty(), empty()
     fit = partial(_fit_block, vectors, fitting, users, steps, horts, predicts)
-    for _ in over_blocks(fit, steps + 8 * reach, size, "Horting"):
-        pass
+    run_blocks(fit, steps + 8 * reach, size, "Horting")
     return horts, predicts

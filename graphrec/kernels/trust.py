@@ -12,7 +12,7 @@ from graphrec.kernels.overlap import N, Overlaps, Vectors, measure, overlaps_for
 from graphrec.kernels.selection import Entries, Shortlists, cut, keep_strongest, passes, shortlists
 from graphrec.kernels.similarities import Formula, weigh
 from graphrec.kernels.sparse import row_totals, steps_through
-from graphrec.kernels.threads import over_blocks
+from graphrec.kernels.threads import run_blocks
 
 MERGES = ("average", "weighted", "max-confidence", "min-deviation")
 AVERAGE, WEIGHTED, MAX_CONFIDENCE, MIN_DEVIATION = range(4)
@@ -126,10 +126,10 @@ def _keep(
 
 @kernel
 def _associate_block(
-    job: Associating, negative: bool, legs: Trusted, first: int, last: int
+    job: Associating, negative: bool, legs: Trusted, users: Integers, first: int, last: int
 ) -> None:
     found, row = overlaps_for(len(job.steps), job.lanes, False), _row_for(len(job.steps))
-    for user in range(first, last):
+    for user in users[first:last]:
         _keep(row, 0, _associate(job, user, found, row), job.keep, negative, legs, user)
 
 
@@ -242,7 +242,9 @@ def direct_and_inferred(
     max_depth: int,
     users: Integers,
 ) -> tuple[Trusted, Trusted]:
-    """Everyone's direct trust, and for each of `users` inferred trust in the places left."""
+    """Direct trust, listed for everyone but filled in only for `users` and those on their paths,
+    and for each of `users` inferred trust in the places left.
+    """
     size = len(stated.starts) - 1
     steps = steps_through(vectors.rows, vectors.columns.starts)
     either_sign = shaping._replace(negative=True)
@@ -251,16 +253,21 @@ def direct_and_inferred(
     )
     reach = np.minimum(steps + np.diff(stated.starts), size)
     legs = _empty(np.minimum(reach, keep))
-    for _ in over_blocks(
-        partial(_associate_block, job, shaping.negative, legs),
-        steps + 8 * reach,
-        size,
-        "Associating",
-    ):
-        pass
+    associated = np.zeros(size, bool)
+
+    def associate(some: Integers) -> None:
+        some = some[~associated[some]]
+        associated[some] = True
+        run = partial(_associate_block, job, shaping.negative, legs, some)
+        run_blocks(run, (steps + 8 * reach)[some], size, "Associating")
+
+    associate(users)
     sizes = legs.lists.sizes[users]
-    inferred = _empty((min(keep, size) - sizes) * (sizes > 0) * (max_depth > 1))
+    room = (min(keep, size) - sizes) * (sizes > 0) * (max_depth > 1)
+    inferred, ends = _empty(room), users[room > 0]
+    for _ in range(0 if associated.all() else max_depth - 1):
+        ends = np.unique(legs.lists.candidates_of(ends)).astype(np.int64)
+        associate(ends)
     infer = partial(_infer_block, job, legs, merge, max_depth, shaping.negative, users, inferred)
-    for _ in over_blocks(infer, steps[users] + 20 * sizes * min(keep, size), size, "Inferring"):
-        pass
+    run_blocks(infer, steps[users] + 20 * sizes * min(keep, size), size, "Inferring")
     return legs, inferred

@@ -1,19 +1,20 @@
 """A method is an edge recipe plus a scoring rule."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import Field, dataclass, fields, replace
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, ids_of
+from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, ids_of, joined
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
 from graphrec.data.table import Source
 from graphrec.errors import DataError, UsageError
 from graphrec.kernels.arrays import Integers
 from graphrec.kernels.neighbours import Shaping
+from graphrec.methods.lists import alike_raters
 from graphrec.methods.model import Model
 from graphrec.methods.parameters import (
     COUNT_OR_ALL,
@@ -126,6 +127,19 @@ class Method(ABC):
             ids = ids_of(ratings, EDGE_TYPES[method.scoring().edge_type].source)
             nodes = np.flatnonzero(ids.isin(list(only)))
         return method._recipe(ratings, nodes)
+
+    def made_edge_types(self) -> tuple[EdgeType, ...]:
+        return self.edge_types
+
+    def newcomer_edges(self, ratings: Ratings, users: Collection[str]) -> Edges:
+        """The scoring edges of these users, making do where the recipe gives one of them none."""
+        edges = self.edges(ratings, users)[0]
+        unserved = np.setdiff1d(np.flatnonzero(ratings.users.isin(list(users))), edges.keepers)
+        return joined([edges, self._first_edges(ratings, unserved)]) if len(unserved) else edges
+
+    def _first_edges(self, ratings: Ratings, users: Integers) -> Edges:
+        """Edges for users whose ratings are too few, or too alike, for the recipe."""
+        return alike_raters(ratings, users, limit(settled(self.keep)))
 
     def fit(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> Model:
         """Build a model in memory, with no database. `options` are those of `read_ratings`."""

@@ -15,7 +15,7 @@ from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.kernels.sparse import strongest_first
 from graphrec.methods.cluster_smoothing import deviation_edges
 from graphrec.methods.item_ridge import check_candidates
-from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import FLAG, FRACTION, POSITIVE, Auto, limit, parameter, settled
 from graphrec.methods.yardsticks import Bias
 from graphrec.scoring.settings import Rule, Scoring

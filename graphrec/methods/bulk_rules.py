@@ -6,11 +6,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphrec.data.edges import DEVIATES, IN_CLUSTER, OPTIONAL_PROPERTIES, Edges, ids_of
 from graphrec.data.ratings import Ratings
 from graphrec.data.scale import Scale
-from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, on_score_grid, row_numbers
+from graphrec.kernels.arrays import (
+    Floats,
+    Indices,
+    Integers,
+    Sparse,
+    on_score_grid,
+    only_entries,
+    row_numbers,
+)
 from graphrec.kernels.clusters import smoothed_deviations
 from graphrec.kernels.neighbour_rules import (
     Deviations,
@@ -21,7 +30,8 @@ from graphrec.kernels.neighbour_rules import (
 from graphrec.kernels.path_rules import Predictors, path_deviations, path_lists
 from graphrec.kernels.ranking import TopLists, first_unseen
 from graphrec.kernels.sparse import group_order, strongest_first
-from graphrec.scoring.answers import blend_factors
+from graphrec.scoring import answers
+from graphrec.scoring.filters import Candidates
 from graphrec.scoring.settings import EVERY, Rule, Scoring
 
 # Takes users, how many items to return for each, and how many the list will show.
@@ -34,6 +44,20 @@ class BulkRule(ABC):
     edge_sets: dict[str, Edges]
     scoring: Scoring
     scale: Scale
+    candidates: Candidates
+
+    @cached_property
+    def admitted(self) -> NDArray[np.bool_]:
+        return self.candidates.mask(self.ratings.items)
+
+    @cached_property
+    def hidden(self) -> Sparse:
+        """For each user, the items that no list may hold."""
+        seen = self.ratings.seen
+        return seen._replace(starts=0 * seen.starts) if self.candidates.include_seen else seen
+
+    def _among_admitted(self, rows: Sparse) -> Sparse:
+        return rows if self.admitted.all() else only_entries(rows, self.admitted[rows.indices])
 
     @cached_property
     def edges(self) -> Edges:
@@ -73,7 +97,7 @@ class BulkRule(ABC):
         ]
 
     def _product(self, near: Sparse, far: Sparse) -> Lister:
-        seen, items = self.ratings.seen, len(self.ratings.items)
+        far, seen, items = self._among_admitted(far), self.hidden, len(self.ratings.items)
         return lambda users, n, _shown: evidence_lists(near, far, seen, items, users, n)
 
     def _every_item(self) -> Lister:
@@ -122,8 +146,25 @@ class ItemRule(BulkRule):
         )
 
     def lister(self, frequency: bool) -> Lister:
+        return self._spread(_bounded(self._votes(frequency)), frequency)
+
+    def reacher(self) -> Lister:
+        return self._spread(self._votes(frequency=True), frequency=True)
+
+    def _spread(self, votes: Sparse, frequency: bool) -> Lister:
         spoken_for = self._grouped(self.edges.sources, self.edges.targets)[0]
-        return self._product(self._votes(frequency), _ones(spoken_for) if frequency else spoken_for)
+        return self._product(votes, _ones(spoken_for) if frequency else spoken_for)
+
+
+def _bounded(votes: Sparse) -> Sparse:
+    heavy = np.flatnonzero(np.diff(votes.starts) > answers.MAX_VOTES)
+    if not len(heavy):
+        return votes
+    counted = np.ones(len(votes.values), bool)
+    for first, last in zip(votes.starts[heavy], votes.starts[heavy + 1], strict=True):
+        counted[first:last] = False
+        counted[first + answers.votes_that_count(votes.values[first:last])] = True
+    return only_entries(votes, counted)
 
 
 class PathRule(UserRule):
@@ -150,7 +191,7 @@ class PathRule(UserRule):
 
     def _search(self, enough: int) -> Lister:
         graph, ratings, pivot = self._graph, self.ratings, self.scale.pivot
-        rated, seen, items = ratings.by_user, ratings.seen, len(ratings.items)
+        rated, seen, items = self._among_admitted(ratings.by_user), self.hidden, len(ratings.items)
         return lambda users, n, shown: path_lists(
             graph, rated, seen, items, pivot, enough, users, n, shown
         )
@@ -216,12 +257,9 @@ class EveryoneRule(BulkRule):
         return no_deviations(len(users))._replace(support=self._biases[2][items])
 
     def lister(self, frequency: bool) -> Lister:
-        values, seen, size = (
-            self.edges.properties["value"],
-            self.ratings.seen,
-            len(self.ratings.items),
-        )
+        values, seen, size = self.edges.properties["value"], self.hidden, len(self.ratings.items)
         order = np.lexsort((self.edges.targets, -on_score_grid(values)))
+        order = order[self.admitted[self.edges.targets[order]]]
         items, scores = self.edges.targets[order], values[order]
         return lambda users, n, _shown: first_unseen(items, scores, seen, size, users, n)
 
@@ -255,7 +293,7 @@ class BaselineRule(ItemRule, EveryoneRule):
         total, weight, support = summed(self._speakers[0], unbiased, own)
         if self.scoring.learned_share:
             slopes, offsets = self._learned
-            plain, learned = blend_factors(weight, support, self.scoring)
+            plain, learned = answers.blend_factors(weight, support, self.scoring)
             fitted = summed(slopes, unbiased, own).total + summed(offsets, ones, 0 * own).total
             total = plain * total + learned * fitted
         return Deviations(total, weight, support + self._biases[2][items])

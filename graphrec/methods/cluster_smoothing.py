@@ -13,7 +13,7 @@ from graphrec.kernels.selection import check_edge_count
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods.base import Method
 from graphrec.methods.centring import centred_values
-from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import (
     FLAG,
     FRACTION,

@@ -15,7 +15,7 @@ from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.methods.base import Method
-from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import FLAG, POSITIVE, TEXT, choice, limit, parameter, settled
 from graphrec.scoring.settings import Rule, Scoring
 
@@ -50,6 +50,9 @@ class Content(Method):
     @property
     def _edge_type(self) -> EdgeType:
         return SIMILAR_ITEM if self.of == "items" else SIMILAR_USER
+
+    def made_edge_types(self) -> tuple[EdgeType, ...]:
+        return (self._edge_type,)
 
     def scoring(self) -> Scoring:
         rule: Rule = "item" if self.of == "items" else "user"

@@ -11,7 +11,7 @@ from graphrec.errors import UsageError
 from graphrec.kernels.arrays import WEIGHT_GRID, Integers, Sparse, starts_of
 from graphrec.kernels.ridge import regress_columns
 from graphrec.methods.base import Method
-from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import (
     FLAG,
     NOT_NEGATIVE,

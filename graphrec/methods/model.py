@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,10 @@ from graphrec.kernels.arrays import Floats, Indices, Integers, on_score_grid
 from graphrec.kernels.neighbour_rules import no_deviations
 from graphrec.kernels.ranking import TopLists, first_unseen, top_lists
 from graphrec.kernels.sparse import group_order
-from graphrec.kernels.threads import over_blocks
+from graphrec.kernels.threads import run_blocks
 from graphrec.methods.bulk_rules import BULK_RULES, Lister
 from graphrec.scoring import answers
+from graphrec.scoring.filters import ANY_UNSEEN, Candidates, Filters, Properties
 from graphrec.scoring.settings import Scoring
 
 _ROWS_PER_FRAME = 500_000
@@ -42,10 +44,11 @@ class Model:
         ratings: Ratings,
         edge_sets: Sequence[Edges],
         popular: list[str] | None = None,
+        candidates: Candidates = ANY_UNSEEN,
     ) -> None:
         self.method, self.scoring, self.scale = method, scoring, scale
         self.ratings, self.edge_sets = ratings, {edges.type.name: edges for edges in edge_sets}
-        self._rule = BULK_RULES[scoring.rule](ratings, self.edge_sets, scoring, scale)
+        self._rule = BULK_RULES[scoring.rule](ratings, self.edge_sets, scoring, scale, candidates)
         self._stated_popular = popular
 
     def __repr__(self) -> str:
@@ -77,9 +80,28 @@ class Model:
             as_id_column(asked["user"]), as_id_column(asked["item"]), predicted
         )
 
-    def recommend(self, users: Id | Iterable[Id] | None = None, n: int = 10) -> pd.DataFrame:
-        """user, rank, item, score and source: the n best unseen items of each user, or of everyone."""
-        return pd.concat(self.recommend_batches(users, n), ignore_index=True)
+    def recommend(
+        self, users: Id | Iterable[Id] | None = None, n: int = 10, **filters: Unpack[Filters]
+    ) -> pd.DataFrame:
+        """user, rank, item, score and source: the n best unseen items of each user, or of everyone.
+
+        The filters are those of `Graph.recommend`.
+        """
+        model = self._filtered(**filters) if filters else self
+        return pd.concat(model.recommend_batches(users, n), ignore_index=True)
+
+    def _filtered(self, **filters: Unpack[Filters]) -> "Model":
+        catalogue = self.ratings.catalogues.get("Item", pd.DataFrame())
+        properties = Properties(lambda: catalogue.columns, lambda name: catalogue[name].dropna())
+        return Model(
+            self.method,
+            self.scoring,
+            self.scale,
+            self.ratings,
+            list(self.edge_sets.values()),
+            self._stated_popular,
+            Candidates.of(properties, **filters),
+        )
 
     def recommend_batches(
         self, users: Id | Iterable[Id] | None = None, n: int = 10
@@ -125,8 +147,7 @@ class Model:
             ) = found
 
         run(0, 0)  # Lays out the edges before threads share them.
-        for _ in over_blocks(run, np.full(len(known), 500), size, "Predicting"):
-            pass
+        run_blocks(run, np.full(len(known), 500), size, "Predicting")
         means = _or_nan(ratings.user_means, users), _or_nan(ratings.item_means, items)
         return answers.predictions(evidence, *means, self.scoring, self.scale)
 
@@ -146,8 +167,7 @@ class Model:
             )
 
         steps = 5000 + 100 * self.ratings.user_counts[users[known]]
-        for _ in over_blocks(run, steps, len(self.ratings.items), "Recommending"):
-            pass
+        run_blocks(run, steps, len(self.ratings.items), "Recommending")
         means = _or_nan(self.ratings.user_means, users)
         neutral = answers.neutral_scores(self.scoring, self.scale, means)
         short = (lists.sizes < n) | (on_score_grid(lists.scores[:, -1]) <= on_score_grid(neutral))
@@ -195,7 +215,7 @@ class Model:
         (order, counts), size = self._popular, len(self.ratings.items)
 
         def popular_unseen(count: int) -> list[int]:
-            unseen = first_unseen(order, counts, self.ratings.seen, size, user, min(count, size))
+            unseen = first_unseen(order, counts, self._rule.hidden, size, user, min(count, size))
             return [item for item, _ in _scored(unseen, 0)]
 
         def every_scored() -> list[tuple[int, float]]:
@@ -211,6 +231,9 @@ class Model:
         else:
             order = self.ratings.items.get_indexer(pd.Index(self._stated_popular, dtype="str"))
         order = order[order >= 0]
+        if self._rule.candidates.allowed is not None:  # Asked for, though nobody has rated them.
+            order = np.append(order, np.setdiff1d(np.arange(len(counts)), order))
+        order = order[self._rule.admitted[order]]
         return order.astype(np.uint32), counts[order].astype(float)
 
 

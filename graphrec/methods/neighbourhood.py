@@ -5,13 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import Edges, EdgeType
+from graphrec.data.edges import Edges
 from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Integers
 from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.overlap import vectors_from
-from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import (
     DEFAULT_VOTE,
     MSD_THRESHOLD,
@@ -22,6 +21,7 @@ from graphrec.kernels.similarities import (
 )
 from graphrec.methods.base import Method
 from graphrec.methods.centring import centred_values
+from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import (
     FLAG,
     NUMBER,
@@ -126,21 +126,3 @@ class Neighbourhood(Method):
             nodes,
         )
         return listed_edges(self.edge_types[0], lists, nodes, ratings, owner_speaks)
-
-
-def listed_edges(
-    edge_type: EdgeType,
-    lists: Shortlists,
-    nodes: Integers | None,
-    ratings: Ratings,
-    owner_speaks: bool = False,
-) -> Edges:
-    """The lists of `nodes`, or of every node, as edges."""
-    owners = np.arange(len(lists.sizes)) if nodes is None else nodes
-    keepers = np.repeat(owners.astype(np.uint32), lists.sizes)
-    others, weights, overlaps = lists.packed_entries()
-    sources, targets = (keepers, others) if owner_speaks else (others, keepers)
-    edges = Edges(edge_type, sources, targets, {"weight": weights, "overlap": overlaps})
-    if "mean" in edge_type.properties:
-        edges.properties["mean"] = ratings.user_bases[sources]
-    return edges

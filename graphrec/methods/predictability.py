@@ -94,6 +94,10 @@ class Predictability(Method):
     def _needs_ratings(self) -> str:
         return self.name
 
+    def _first_edges(self, ratings: Ratings, users: Integers) -> Edges:
+        lenient = replace(self, transform="shift", min_overlap=1, hort_fraction=0.0)
+        return lenient._recipe(ratings, users)[0]
+
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         users = np.arange(len(ratings.users)) if nodes is None else nodes
         fitting = Fitting(

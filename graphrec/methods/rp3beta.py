@@ -13,7 +13,7 @@ from graphrec.kernels.overlap import Vectors, vectors_from
 from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import WALK, Formula, Similarity
 from graphrec.methods.base import Method
-from graphrec.methods.neighbourhood import listed_edges
+from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import NOT_NEGATIVE, limit, parameter, settled
 from graphrec.scoring.settings import Purpose, Rule, Scoring
 

@@ -68,6 +68,14 @@ class Trust(Method):
         sources, targets = columns.pop("source").astype(np.uint32), columns.pop("target")
         return (Edges(TRUSTS, sources, targets, columns | {"mean": ratings.user_bases[targets]}),)
 
+    def _first_edges(self, ratings: Ratings, users: Integers) -> Edges:
+        alike = super()._first_edges(ratings, users)
+        direct: dict[str, Any] = {
+            "confidence": np.ones(len(alike)),
+            "hops": np.ones(len(alike), np.uint32),
+        }
+        return Edges(TRUSTS, alike.targets, alike.sources, alike.properties | direct)
+
     def _stated(self, ratings: Ratings) -> Sparse:
         if ratings.trust is None or self.sources == "ratings":
             return _no_rows(len(ratings.users))

@@ -23,7 +23,6 @@ from graphrec.store.records import Header, ModelRecord, next_build
 
 SUFFIX = ".graphrec"
 _LABELS: tuple[Label, ...] = ("User", "Item")
-_STALE = -1
 
 
 def is_backup(source: object) -> bool:
@@ -40,14 +39,14 @@ class Backup:
 
     @classmethod
     def of(cls, session: Session) -> Self:
-        assert session.header
+        header = session.require_data()
         ratings, models = session.ratings({"catalogues", "trust"}), []
         for record in reversed(session.models()):
             edge_sets = (session.edges(record, EDGE_TYPES[name], ratings) for name in record.edges)
-            models.append(
-                (record, {edges.type.name: edges.to_frame(ratings) for edges in edge_sets})
-            )
-        return cls(replace(session.header, attachment=None), ratings, models)
+            frames = {edges.type.name: edges.to_frame(ratings) for edges in edge_sets}
+            revision = header.revision - session.changes_since(record)
+            models.append((replace(record, revision=revision), frames))
+        return cls(replace(header, attachment=None), ratings, models)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         tables = {"ratings": self.ratings.to_frame()}
@@ -104,15 +103,12 @@ class Backup:
             (record, {EDGE_TYPES[name].name: table(f"{number}-{name}") for name in record.edges})
             for number, record in enumerate(map(ModelRecord.from_properties, contents["models"]))
         ]
-        return cls(
-            header, replace(ratings, kind=header.kind, stated_scale=header.stated_scale), models
-        )
+        return cls(header, header.applied_to(ratings), models)
 
     def restore(self, session: Session) -> loading.LoadReport:
         """Load the ratings, then each model that the graph does not have already."""
         report = loading.load(session, self.ratings)
-        assert session.header
-        ratings = session.ratings()
+        header, ratings = session.require_data(), session.ratings()
         for record, frames in self.models:
             existing = session.models()
             if any(
@@ -120,15 +116,15 @@ class Backup:
                 for r in existing
             ):
                 continue
-            current = record.revision == self.header.revision and len(ratings) == len(self.ratings)
-            revision = session.header.revision if current else _STALE
+            missed = self.header.revision - record.revision + len(ratings) - len(self.ratings)
+            build = next_build(existing)
             edge_sets = [
                 Edges.from_frame(EDGE_TYPES[name], rows, ratings) for name, rows in frames.items()
             ]
             session.put_model(
-                replace(record, revision=revision, build=next_build(existing)[0]),
+                replace(record, revision=header.revision - missed, build=build, place=build),
                 edge_sets,
                 ratings,
             )
-        stale = tuple(r.name for r in session.models() if r.revision != session.header.revision)
+        stale = tuple(r.name for r in session.models() if r.revision != header.revision)
         return replace(report, stale_models=stale)

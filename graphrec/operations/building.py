@@ -1,20 +1,20 @@
-"""Building models into a store, and getting one back out for bulk questions."""
+"""Building models into a store, and bringing them up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from graphrec import progress
-from graphrec.data.edges import EDGE_TYPES, HORTS
+from graphrec.data.edges import Edges
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError, UsageError
 from graphrec.methods import Method, method
-from graphrec.methods.model import Model
 from graphrec.operations import loading
-from graphrec.questions.base import popular
-from graphrec.scoring.settings import EVERY
 from graphrec.store.protocol import Session
-from graphrec.store.records import ModelRecord, next_build
+from graphrec.store.records import ModelRecord, next_build, now
 
 MAX_NAME_LENGTH = 100
+
+Recipe = Callable[[Method, Ratings], Iterable[Edges]]
 
 
 def named_methods(specs: Sequence[str | Method], name: str | None) -> dict[str, Method]:
@@ -33,54 +33,83 @@ def default_methods(ratings: Ratings) -> list[str]:
     return ["item-ridge"] if ratings.scale.implicit else ["baseline-knn", "item-ridge"]
 
 
-def build(session: Session, methods: dict[str, Method]) -> list[ModelRecord]:
-    assert session.header
-    with progress.task("Reading ratings"):
-        ratings = session.ratings({part for chosen in methods.values() for part in chosen.reads})
-    if not len(ratings.by_user.values):
-        raise DataError("The graph has no ratings to build from. Add some first.")
-    methods = methods or named_methods(default_methods(ratings), None)
-    # Every method is checked against the data before any is built.
-    settled = {name: chosen.for_data(ratings) for name, chosen in methods.items()}
-    records = []
-    for name, chosen in settled.items():
-        edge_sets = chosen.edges(ratings)
-        record = ModelRecord(
+class _Source:
+    """The ratings, read once for any number of models."""
+
+    def __init__(self, session: Session, methods: Iterable[Method]) -> None:
+        self._session, self._revision = session, session.require_data().revision
+        self._count = session.rating_count()
+        with progress.task("Reading ratings"):
+            self.ratings = session.ratings({part for chosen in methods for part in chosen.reads})
+
+    def record(self, name: str, stated: Method) -> ModelRecord:
+        """The record of a model yet to be built. Raises if the method does not suit the data."""
+        if not len(self.ratings.by_user.values):
+            raise DataError("The graph has no ratings to build from. Add some first.")
+        chosen, build = stated.for_data(self.ratings), next_build(self._session.models())
+        return ModelRecord(
             name,
             chosen.name,
             chosen.parameters(),
             chosen.scoring(),
-            ratings.scale,
-            {edges.type.name: len(edges) for edges in edge_sets},
-            session.header.revision,
-            *next_build(session.models()),
+            self.ratings.scale,
+            {edge_type.name: 0 for edge_type in chosen.made_edge_types()},
+            self._revision,
+            build,
+            now(),
+            stated.parameters(),
+            self._count,
+            build,
         )
-        session.put_model(record, edge_sets, ratings)
-        records.append(record)
-    return records
+
+    def build(self, name: str, stated: Method, recipe: Recipe = Method.edges) -> ModelRecord:
+        record = self.record(name, stated)
+        return self._session.put_model(record, recipe(stated, self.ratings), self.ratings)
+
+
+def build(
+    session: Session, methods: dict[str, Method], recipe: Recipe = Method.edges
+) -> list[ModelRecord]:
+    source = _Source(session, methods.values())
+    methods = methods or named_methods(default_methods(source.ratings), None)
+    for name, stated in methods.items():
+        source.record(name, stated)  # Every method is checked before any is built.
+    return [source.build(name, stated, recipe) for name, stated in methods.items()]
+
+
+def refresh(session: Session, records: list[ModelRecord]) -> list[tuple[ModelRecord, int, int]]:
+    """Each model as it now is, how many changes it lacked, and how many edges were written."""
+    header = session.require_data()
+    methods = {record.name: method(record.stated_spec) for record in records}
+    changes = {record.name: session.changes_since(record) for record in records}
+    # Neither edits in an attached graph nor those of properties are counted as changes.
+    due = [
+        record
+        for record in records
+        if changes[record.name] or header.attachment or "catalogues" in methods[record.name].reads
+    ]
+    done = {record.name: (record, 0, 0) for record in records}
+    if due:
+        source = _Source(session, (methods[record.name] for record in due))
+        for old in due:
+            stated = methods[old.name]
+            record = replace(source.record(old.name, stated), place=old.place)
+            record, written = session.update_model(
+                old, record, stated.edges(source.ratings), source.ratings
+            )
+            done[old.name] = record, changes[old.name], written
+    return list(done.values())
 
 
 def forget(session: Session, user: str) -> None:
     """Remove a user, then their part in every model. One that cannot be rebuilt is dropped."""
-    assert session.header
-    records = session.models()
+    header = session.require_data()
+    records = [] if header.attachment else session.models()[::-1]
     loading.remove_user(session, user)
-    for record in reversed([] if session.header.attachment else records):
-        try:
-            build(session, {record.name: method(record.spec)})
-        except DataError:
-            session.drop_model(record)
-
-
-def stored_model(session: Session, record: ModelRecord) -> Model:
-    """The stored edges with today's ratings, as the Cypher questions see them."""
-    with progress.task("Reading the model"):
-        ratings = session.ratings()
-        edge_sets = [
-            session.edges(record, EDGE_TYPES[name], ratings)
-            for name in record.edges
-            if name != HORTS.name
-        ]
-    return Model(
-        record.spec, record.scoring, record.scale, ratings, edge_sets, popular(session, EVERY)
-    )
+    if records:
+        source = _Source(session, (method(record.stated_spec) for record in records))
+        for record in records:
+            try:
+                source.build(record.name, method(record.stated_spec))
+            except DataError:
+                session.drop_model(record)

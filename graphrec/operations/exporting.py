@@ -9,14 +9,16 @@ from typing import Any
 import pandas as pd
 
 from graphrec.data.edges import EDGE_TYPES, RATED, STATES_TRUST
-from graphrec.data.ids import Label
+from graphrec.data.ids import Id, Label, as_id
 from graphrec.data.ratings import Ratings
-from graphrec.errors import UsageError, choices_hint
+from graphrec.errors import UsageError, choices_hint, unknown_user
 from graphrec.files import replacing, spreadsheet_safe
+from graphrec.operations.answering import choose
 from graphrec.operations.backup import SUFFIX
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 
+DESCRIPTIONS = ("catalogues", "trust")
 FORMATS = (".graphml", ".gexf", ".csv", ".parquet")
 _ENDS = {name: (kind.source, kind.target) for name, kind in EDGE_TYPES.items()} | {
     link.name: ("User", link.target) for link in (RATED, STATES_TRUST)
@@ -24,7 +26,19 @@ _ENDS = {name: (kind.source, kind.target) for name, kind in EDGE_TYPES.items()} 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def edge_table(
+def part(
+    session: Session, model: str | None, user: Id | None, hops: int
+) -> tuple[pd.DataFrame, Ratings]:
+    """The edges of one model or of all, around a user or everywhere, and the ratings."""
+    records = session.models() if model is None else [choose(session, model)]
+    ratings = session.ratings(DESCRIPTIONS)
+    if user is not None and as_id(user) not in ratings.users:
+        raise unknown_user(user)
+    table = _edge_table(session, ratings, records, model is None or user is not None)
+    return table if user is None else _surroundings(table, as_id(user), hops), ratings
+
+
+def _edge_table(
     session: Session, ratings: Ratings, records: Sequence[ModelRecord], loaded: bool
 ) -> pd.DataFrame:
     """type, model, source, target and properties, of the models' edges and perhaps the loaded ones."""
@@ -58,7 +72,7 @@ def _node_keys(table: pd.DataFrame, end: str) -> pd.Series:
     return labels.astype("str") + ":" + ids
 
 
-def surroundings(table: pd.DataFrame, user: str, hops: int) -> pd.DataFrame:
+def _surroundings(table: pd.DataFrame, user: str, hops: int) -> pd.DataFrame:
     """A user's ratings, and the edges by which others speak for them or their items speak.
 
     Each further hop adds the same kind of edges for the nodes just reached.

@@ -9,6 +9,7 @@ from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError, unknown_user
 from graphrec.kernels.arrays import Indices, row_numbers
+from graphrec.operations.changing import require_own_ratings
 from graphrec.store.protocol import NodeChanges, Session
 from graphrec.store.records import Header
 
@@ -41,17 +42,17 @@ class LoadReport:
             f"Stored {self.added:,} new and {self.changed:,} changed; {known:,} were known."
         )
         if self.stale_models:
-            lines.append(f"Built before this load, so build again: {', '.join(self.stale_models)}.")
+            lines.append(
+                f"Built before this load, so run graphrec refresh: {', '.join(self.stale_models)}."
+            )
         return "\n".join(lines)
 
 
 def load(session: Session, new: Ratings) -> LoadReport:
     """Merge `new`, with its catalogues and trust, into the graph."""
     old = session.header
-    if old and old.attachment:
-        raise DataError(
-            f"This graph is attached to {old.attachment}: write ratings there, not with load."
-        )
+    if old:
+        require_own_ratings(session)
     stored = session.ratings({"trust"}) if old else new.emptied()
     if len(stored) and stored.kind != new.kind:
         raise DataError(
@@ -68,30 +69,34 @@ def load(session: Session, new: Ratings) -> LoadReport:
         ).updated(new.trust)
     updates = {link: changes for link, changes in updates.items() if changes.touched.any()}
 
+    counted = sum(int(changes.touched.sum()) for changes in updates.values())
+    grown = (len(merged.users), len(merged.items)) != (len(stored.users), len(stored.items))
     rescaled = merged.stated_scale != stored.stated_scale
-    revision = (old.revision if old else 0) + int(bool(updates) or rescaled)
-    header = Header(merged.kind, merged.stated_scale, revision)
+    revision, loads = (old.revision, old.loads) if old else (0, 0)
+    revision += counted or int(grown or rescaled)
+    header = Header(merged.kind, merged.stated_scale, revision, None, merged.min_rating, loads)
+    users = _statistics(merged, stored, "User", row_numbers(merged.seen.starts)[update.touched])
     nodes = [
-        _statistics(merged, stored, "User", row_numbers(merged.seen.starts)[update.touched]),
+        NodeChanges("User", users.properties.assign(_revision=revision)),
         _statistics(merged, stored, "Item", merged.seen.indices[update.touched]),
         *(NodeChanges(label, catalogue) for label, catalogue in new.catalogues.items()),
     ]
     if header != old or any(len(changes.properties) for changes in nodes):
-        session.add(header, nodes, updates)
+        session.add(replace(header, loads=loads + 1), nodes, updates)
     stale = tuple(record.name for record in session.models() if record.revision != revision)
     return LoadReport(new, int(update.added.sum()), int(update.changed.sum()), stale)
 
 
 def remove_user(session: Session, user: str) -> None:
     """Delete a user, and take them out of their items' means and counts."""
-    header, stored = session.header, session.ratings()
-    assert header
+    header, stored = session.require_data(), session.ratings()
     if user not in stored.users:
         raise unknown_user(user)
     if not header.attachment:
         theirs = row_numbers(stored.seen.starts) == stored.users.get_loc(user)
         items = _statistics(stored.only(~theirs), stored, "Item", stored.seen.indices[theirs])
-        session.add(replace(header, revision=header.revision + 1), [items], {})
+        revision = header.revision + max(int(theirs.sum()), 1)
+        session.add(replace(header, revision=revision, loads=header.loads + 1), [items], {})
     session.drop_user(user)
 
 

@@ -10,18 +10,37 @@ from graphrec.store.records import ModelRecord
 
 
 def model_frame(session: Session, records: Sequence[ModelRecord]) -> pd.DataFrame:
-    """A model is stale if ratings were loaded after it was built."""
-    revision = session.header and session.header.revision
+    """`changes` counts the ratings set or removed since a model was built."""
+    rows = []
+    for record in records:
+        changes, kind = session.changes_since(record), record.scoring.edge_type
+        built_at = pd.Timestamp(record.built_at).isoformat(timespec="seconds")
+        rows.append(
+            (record.name, record.edges[kind], built_at, changes > 0, record.spec, changes, kind)
+        )
+    return pd.DataFrame(
+        rows, columns=["model", "edges", "built_at", "stale", "method", "changes", "edge_type"]
+    )
+
+
+def rating_scale(session: Session) -> tuple[float, float] | None:
+    header = session.require_data()
+    if header.kind != "ratings":
+        return None
+    scales = [record.scale for record in session.models()] or [session.ratings().scale]
+    return header.stated_scale or (scales[0].low, scales[0].high)
+
+
+def refresh_frame(refreshed: Sequence[tuple[ModelRecord, int, int]]) -> pd.DataFrame:
     rows = [
-        (r.name, r.edges[r.scoring.edge_type], r.built_at, r.revision != revision, r.spec)
-        for r in records
+        (record.name, changes, sum(record.edges.values()), written)
+        for record, changes, written in refreshed
     ]
-    return pd.DataFrame(rows, columns=["model", "edges", "built_at", "stale", "method"])
+    return pd.DataFrame(rows, columns=["model", "changes", "edges", "written"])
 
 
 def info_frame(session: Session) -> pd.DataFrame:
-    header = session.header
-    assert header
+    header = session.require_data()
     ((users, items, ratings),) = session.ask(Query("counts"))
     details = []
     if header.stated_scale:
@@ -34,13 +53,8 @@ def info_frame(session: Session) -> pd.DataFrame:
         ("data", header.kind, ratings, "; ".join(details)),
     ]
     for model in model_frame(session, session.models()).to_dict("records"):
-        stale = "; stale: ratings were loaded since" if model["stale"] else ""
-        rows.append(
-            (
-                "model",
-                model["model"],
-                model["edges"],
-                f"{model['method']}; built {model['built_at']}{stale}",
-            )
-        )
+        changes = model["changes"]
+        state = f"stale by {changes:,} change{'s' * (changes > 1)}" if changes else "up to date"
+        details = [state, f"built {model['built_at']}", model["method"]]
+        rows.append(("model", model["model"], model["edges"], "; ".join(details)))
     return pd.DataFrame(rows, columns=["kind", "name", "count", "details"])

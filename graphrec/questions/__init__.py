@@ -3,10 +3,11 @@
 from graphrec.data.edges import TRUSTS
 from graphrec.questions.base import Questions
 from graphrec.questions.baseline import BaselineQuestions, BiasQuestions
-from graphrec.questions.neighbours import ItemQuestions, UserQuestions
+from graphrec.questions.items import ItemQuestions
 from graphrec.questions.paths import PathQuestions
 from graphrec.questions.smoothed import SmoothedQuestions
 from graphrec.questions.trust import TrustQuestions
+from graphrec.questions.users import UserQuestions
 from graphrec.scoring.settings import Rule
 from graphrec.store.records import ModelRecord
 

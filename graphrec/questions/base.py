@@ -3,16 +3,19 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from graphrec.data.edges import RATED
 from graphrec.errors import UnknownIdError, unknown_user
-from graphrec.questions.terms import Term, number
+from graphrec.questions.memory import Memory
+from graphrec.questions.terms import Hop, Term, number
 from graphrec.scoring import answers
 from graphrec.scoring.answers import Pick
+from graphrec.scoring.filters import ANY_UNSEEN, Candidates
 from graphrec.scoring.settings import EVERY
 from graphrec.store.library import Query
 from graphrec.store.protocol import Row, Session
@@ -43,10 +46,18 @@ def titles(session: Session, items: Sequence[str]) -> dict[str, str | None]:
     return {row[0]: row[1] for row in rows}
 
 
-def popular(session: Session, n: int, asker: Asker | None = None) -> list[str]:
+def popular(
+    session: Session, n: int, asker: Asker | None = None, candidates: Candidates = ANY_UNSEEN
+) -> list[str]:
     """The most rated items, less those that the asker has seen."""
     user, seen = (asker.id, asker.seen) if asker else ("", 0)
-    return [row[0] for row in session.ask(Query("popular"), user=user, n=n, reach=n + seen)]
+    query = Query("popular", include_seen=candidates.include_seen)
+    least = int(candidates.allowed is None)  # What is asked for is listed even if unrated.
+
+    def ranking(count: int) -> list[Row]:
+        return session.ask(query, user=user, least=least, n=count, reach=count + seen)
+
+    return [row[0] for row in candidates.first(ranking, n)]
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,8 @@ class Questions(ABC):
 
     session: Session
     record: ModelRecord
+    candidates: Candidates = ANY_UNSEEN
+    memory: Memory | None = None
 
     @abstractmethod
     def _best(self, asker: Asker, n: int, shown: int) -> Scored:
@@ -82,21 +95,27 @@ class Questions(ABC):
 
     def _ask(self, query: Query | str, **parameters: Any) -> list[Row]:
         query = Query(query) if isinstance(query, str) else query
+        self.session.versions_read.add(self.record.version)
         return self.session.ask(query, build=self.record.build, **parameters)
+
+    @property
+    def _gain_and_pivot(self) -> tuple[float, float]:
+        """In a list a rating counts gain x rating - pivot."""
+        each_counts_one = self.record.scoring.rank == "frequency" or self.record.scale.implicit
+        return (0.0, -1.0) if each_counts_one else (1.0, self.record.scale.pivot)
 
     def parameters(self, asker: Asker, n: int = 1) -> dict[str, Any]:
         """The query parameters that follow from the model and the asker."""
         scoring, scale = self.record.scoring, self.record.scale
-        frequency = scoring.rank == "frequency"
-        each_counts_one = frequency or scale.implicit
+        gain, pivot = self._gain_and_pivot
         return {
             "user": asker.id,
             "mean": self._base(asker),
             "n": n,
             "reach": n + asker.seen,
-            "gain": 0.0 if each_counts_one else 1.0,
-            "pivot": -1.0 if each_counts_one else scale.pivot,
-            "frequency": frequency,
+            "gain": gain,
+            "pivot": pivot,
+            "frequency": scoring.rank == "frequency",
             "k": scoring.k,
             "damping": scoring.damping,
             "center": scoring.center,
@@ -107,8 +126,19 @@ class Questions(ABC):
         }
 
     def _list(self, query: Query, asker: Asker, n: int, **parameters: Any) -> Scored:
-        rows = self._ask(query, **(self.parameters(asker, n) | parameters))
-        return [(item, score) for item, _title, score in rows]
+        query = replace(query, include_seen=self.candidates.include_seen)
+
+        def ranking(count: int) -> list[Row]:
+            return self._ask(query, **(self.parameters(asker, count) | parameters))
+
+        return [(item, score) for item, _title, score in self.candidates.first(ranking, n)]
+
+    def _rated(self, rating: float, item: str = "", title: str | None = None) -> Hop:
+        label = "has" if self.record.scale.implicit else f"rated {number(rating)}"
+        return Hop(RATED.name, label, True, "item", item, title)
+
+    def warm_up(self) -> None:  # noqa: B027 - most rules have nothing to prepare
+        """Prepare for many questions."""
 
     def _base(self, asker: Asker) -> float:
         return self.record.scale.mean if math.isnan(asker.mean) else asker.mean
@@ -124,13 +154,15 @@ class Questions(ABC):
             raise unknown_user(user)
         return asker
 
-    def require_items(self, items: Sequence[str]) -> None:
+    def require_items(self, items: Sequence[str]) -> dict[str, str | None]:
+        """Their titles."""
         known = titles(self.session, items)
         for item in items:
             if item not in known:
                 raise UnknownIdError(
                     f"There is no item '{item}'. Give its id, exactly as it was loaded."
                 )
+        return known
 
     def recommend(self, asker: Asker, n: int) -> list[Pick[str]]:
         return answers.complete_list(
@@ -140,10 +172,13 @@ class Questions(ABC):
                 self.record.scoring, self.record.scale, np.array([asker.mean])
             ).item(),
             lambda: self._best(asker, EVERY, n),
-            lambda count: popular(self.session, count, asker),
+            lambda count: popular(self.session, count, asker, self.candidates),
         )
 
     def predict(self, asker: Asker, item: str) -> pd.DataFrame:
+        return self._predict(asker, item)[0]
+
+    def _predict(self, asker: Asker, item: str) -> tuple[pd.DataFrame, Sums]:
         answers.check_can_predict(self.record.scale)
         sums = self._sums(asker, item) if asker.known else Sums()
         item_mean = None
@@ -160,7 +195,7 @@ class Questions(ABC):
         )
         means = np.array([asker.mean]), np.array([item_mean], float)
         predicted = answers.predictions(evidence, *means, self.record.scoring, self.record.scale)
-        return answers.prediction_frame([asker.id], [item], predicted)
+        return answers.prediction_frame([asker.id], [item], predicted), sums
 
     def explain(self, asker: Asker, item: str, of_prediction: bool) -> list[Term]:
         """Terms that add up to the item's score in a list, or to its prediction."""
@@ -172,13 +207,14 @@ class Questions(ABC):
         ]
 
     def _prediction_terms(self, asker: Asker, item: str) -> list[Term]:
-        answer = self.predict(asker, item).iloc[0]
+        frame, sums = self._predict(asker, item)
+        answer = frame.iloc[0]
         prediction = float(answer["prediction"])
         if answer["source"] != answers.MODEL:
             return [
                 Term(prediction, f"no edge speaks on this, so it is {_FALLBACKS[answer['source']]}")
             ]
-        denominator = self._sums(asker, item).weight + self.record.scoring.damping
+        denominator = sums.weight + self.record.scoring.damping
         terms = self._base_terms(asker, item)
         for term in self._deviation_terms(asker, item):
             terms.append(term._replace(contribution=term.contribution / denominator))

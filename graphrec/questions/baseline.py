@@ -1,13 +1,14 @@
 """Questions for the methods that start from biases, or from what everyone chose."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from graphrec.data.edges import DEVIATES
 from graphrec.questions.base import Asker, Questions, Scored, Sums
-from graphrec.questions.neighbours import ItemQuestions
-from graphrec.questions.terms import Term, number
+from graphrec.questions.items import ItemQuestions
+from graphrec.questions.terms import Hop, Term, number
 from graphrec.scoring.answers import blend_factors
 from graphrec.store.library import Query
 
@@ -19,10 +20,15 @@ class BiasQuestions(Questions):
         return Query(name, edge_type=self.record.scoring.edge_type)
 
     def _user_bias(self, asker: Asker) -> float:
-        ridge, overall = self.record.scoring.user_ridge, self.record.scale.mean
-        return float(
-            self._ask("user_bias", user=asker.id, overall=overall, ridge=ridge)[0][0] or 0.0
-        )
+        if asker.id not in self._user_biases:
+            ridge, overall = self.record.scoring.user_ridge, self.record.scale.mean
+            ((bias,),) = self._ask("user_bias", user=asker.id, overall=overall, ridge=ridge)
+            self._user_biases[asker.id] = bias or 0.0
+        return self._user_biases[asker.id]
+
+    @cached_property
+    def _user_biases(self) -> dict[str, float]:
+        return {}
 
     def _value(self, query: Query | str, item: str) -> float | None:
         return next((row[0] for row in self._ask(query, item=item)), None)
@@ -35,7 +41,8 @@ class BiasQuestions(Questions):
         if value is None:
             return []
         by_bias = self.record.scoring.edge_type == DEVIATES.name
-        return [Term(value, _bias_text(value) if by_bias else f"{value:,.0f} users have it")]
+        text = _bias_text(value) if by_bias else f"{value:,.0f} users have it"
+        return [Term(value, text, route=_from_everyone(self.record.scoring.edge_type, value))]
 
     def _base_terms(self, asker: Asker, item: str) -> list[Term]:
         bias = self._value("everyone_value", item) if DEVIATES.name in self.record.edges else None
@@ -47,7 +54,7 @@ class BiasQuestions(Questions):
             Term(
                 own, f"you rate {number(abs(own))} {'lower' if own < 0 else 'higher'} than others"
             ),
-            Term(bias, _bias_text(bias)),
+            Term(bias, _bias_text(bias), route=_from_everyone(DEVIATES.name, bias)),
         ]
 
     def _sums(self, asker: Asker, item: str) -> Sums:
@@ -58,6 +65,10 @@ class BiasQuestions(Questions):
         return []
 
 
+def _from_everyone(edge_type: str, value: float) -> tuple[Hop, ...]:
+    return Hop(None, "", True, "cluster", "everyone"), Hop(edge_type, number(value), True, "item")
+
+
 def _bias_text(bias: float) -> str:
     return f"everyone rates it {number(abs(bias))} {'lower' if bias < 0 else 'higher'} than usual"
 
@@ -65,7 +76,7 @@ def _bias_text(bias: float) -> str:
 class BaselineQuestions(ItemQuestions):
     """Evidence is that of item-knn. A prediction adds the neighbours' residuals to the biases."""
 
-    @property
+    @cached_property
     def _biases(self) -> BiasQuestions:
         return BiasQuestions(self.session, self.record)
 
@@ -104,5 +115,6 @@ class BaselineQuestions(ItemQuestions):
                 f"{'less' if residual < 0 else 'more'} than expected (similarity {number(weight)})"
             )
             contribution = plain * weight * residual + float(learned) * fitted
-            terms.append(Term(contribution, text, liked, 1, rating, weight, residual))
+            route = self._route(liked, title, rating, weight)
+            terms.append(Term(contribution, text, liked, 1, rating, weight, residual, route))
         return terms

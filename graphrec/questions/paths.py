@@ -11,9 +11,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
+from graphrec.data.edges import PREDICTS
 from graphrec.questions.base import Asker, Scored, Sums
-from graphrec.questions.neighbours import UserQuestions, neighbour_frame
-from graphrec.questions.terms import Term, formula, number
+from graphrec.questions.neighbours import neighbour_frame
+from graphrec.questions.terms import Hop, Term, formula, number
+from graphrec.questions.users import UserQuestions
 from graphrec.scoring.answers import on_grid
 from graphrec.scoring.settings import EVERY
 from graphrec.store.library import Query
@@ -134,6 +136,7 @@ class PathQuestions(UserQuestions):
                     rating,
                     weight,
                     value,
+                    (*map(_hop, users[1:], edges), self._rated(rating)),
                 )
             )
         terms.sort(key=lambda term: (-term.weight, term.explanation))
@@ -156,6 +159,11 @@ class PathQuestions(UserQuestions):
             steps.append(f"{near} ({formula(edge['s'], edge['t'])})")
         weight = math.prod(edge["weight"] for edge in edges)
         return len(edges), weight, s, t, " -> ".join([users[-1], *reversed(steps)])
+
+
+def _hop(other: str, edge: Mapping[str, Any]) -> Hop:
+    label = f"s={number(edge['s'])} t={number(edge['t'])}"
+    return Hop(PREDICTS.name, label, False, "user", other)
 
 
 def _ranked(scores: dict[str, float]) -> Scored:

@@ -1,8 +1,9 @@
 """Questions for cluster smoothing. Evidence comes from real ratings alone, as in user-knn."""
 
+from graphrec.data.edges import DEVIATES, IN_CLUSTER
 from graphrec.questions.base import Asker
-from graphrec.questions.neighbours import UserQuestions
-from graphrec.questions.terms import Term, number
+from graphrec.questions.terms import Hop, Term, number
+from graphrec.questions.users import UserQuestions
 from graphrec.store.library import Query
 
 
@@ -23,6 +24,11 @@ class SmoothedQuestions(UserQuestions):
                     f"{cluster}, which puts it {number(abs(deviation))} "
                     f"{'below' if deviation < 0 else 'above'} their means"
                 )
+                route = (
+                    self._hop(other, weight),
+                    Hop(IN_CLUSTER.name, "in", True, "cluster", f"cluster {cluster}"),
+                    Hop(DEVIATES.name, number(deviation), True, "item"),
+                )
                 terms.append(
                     Term(
                         share * weight * deviation,
@@ -31,6 +37,7 @@ class SmoothedQuestions(UserQuestions):
                         1,
                         weight=weight,
                         value=base + deviation,
+                        route=route,
                     )
                 )
         return terms

@@ -2,9 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-import pandas as pd
+
+class Hop(NamedTuple):
+    """A step of a route from the asker to the item: an edge, and the node that it reaches."""
+
+    type: str | None  # None where the route starts afresh.
+    label: str
+    forwards: bool  # Whether the edge points the way that the route goes.
+    kind: Literal["user", "item", "cluster"]
+    id: str = ""  # The last hop's is the item asked about.
+    title: str | None = None
 
 
 class Term(NamedTuple):
@@ -15,12 +24,7 @@ class Term(NamedTuple):
     rating: float = math.nan
     weight: float = math.nan
     value: float = math.nan  # What the rating says once it has reached the asker.
-
-
-def term_frame(user: str, item: str, terms: Sequence[Term]) -> pd.DataFrame:
-    frame = pd.DataFrame(terms, columns=list(Term._fields)).assign(user=user, item=item)
-    order = ["user", "item", *Term._fields[2:], "contribution", "explanation"]
-    return frame[order].astype({"via": "str"})
+    route: tuple[Hop, ...] = ()
 
 
 def summary(terms: Sequence[Term], shown: int = 2) -> str:

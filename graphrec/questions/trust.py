@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from graphrec.questions.base import Asker
-from graphrec.questions.neighbours import UserQuestions, neighbour_frame
-from graphrec.questions.terms import Term, number
+from graphrec.questions.neighbours import neighbour_frame
+from graphrec.questions.terms import Hop, Term, number
+from graphrec.questions.users import UserQuestions
+from graphrec.scoring.settings import MAX_DEPTH
 from graphrec.store.protocol import Row
 
 
@@ -20,21 +22,26 @@ class TrustQuestions(UserQuestions):
             else []
         )
         routes.sort(key=lambda route: (-self._describe_route(*route)[1], route[0]))
-        chains: dict[str | None, list[str]] = {}
-        for users, _edges in routes:
-            chains.setdefault(users[-1], users)
+        chains: dict[str | None, list[Hop]] = {}
+        for users, edges in routes:
+            weights = (edge["weight"] * edge["confidence"] for edge in edges)
+            chains.setdefault(users[-1], list(map(self._hop, users[1:], weights)))
         told = []
         for term, mean in speakers:
-            chain = chains.get(term.via, [asker.id, str(term.via)])
-            trusted = ", who trusts ".join(chain[1:])
+            chain = chains.get(term.via, term.route[:1])
+            trusted = ", who trusts ".join(hop.id for hop in chain)
             text = (
                 f"you trust {trusted}, who {self._did(term.rating)} (weight {number(term.weight)})"
             )
-            told.append((term._replace(explanation=text, hops=len(chain) - 1), mean))
+            route = *chain, term.route[-1]
+            told.append((term._replace(explanation=text, hops=len(chain), route=route), mean))
         return told
 
-    def _routes(self, user: str, others: list[str], **narrowing: int) -> list[Row]:
-        routes = super()._routes(user, others, **narrowing)
+    def _hop(self, other: str, weight: float) -> Hop:
+        return super()._hop(other, weight)._replace(forwards=True)
+
+    def _routes(self, user: str, others: list[str], longest: int = MAX_DEPTH) -> list[Row]:
+        routes = super()._routes(user, others, longest)
         return [route for route in routes if sum(edge["weight"] < 0 for edge in route[1]) < 2]
 
     def _describe_route(self, users: list[str], edges: list[Mapping[str, Any]]) -> tuple[Any, ...]:

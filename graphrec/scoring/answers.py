@@ -16,6 +16,7 @@ from graphrec.kernels.arrays import SCORE_GRID, Floats, Integers
 from graphrec.scoring.settings import EVERY, Scoring
 
 MAX_LIST_LENGTH = 1_000_000
+MAX_VOTES = 5000  # Bounds the edges that one list walks.
 MODEL, POPULAR = "model", "popular"
 _PREDICTION_SOURCES = pd.Index([MODEL, "user-mean", "item-mean", "global-mean"])
 
@@ -68,26 +69,9 @@ def complete_list(
     return list(islice(merge(scored, filler, key=lambda pick: -on_grid(pick.score)), n))
 
 
-class Candidates(NamedTuple):
-    """Which items a list may hold."""
-
-    allowed: frozenset[str] | None = None
-    denied: frozenset[str] = frozenset()
-
-    def pick(self, ranking: Callable[[int], list[Pick[str]]], n: int) -> list[Pick[str]]:
-        """The first n of them, given a function that ranks any number of items."""
-        if self.allowed is None:
-            picks = ranking(n + len(self.denied))
-        else:
-            picks = [pick for pick in ranking(EVERY) if pick.item in self.allowed]
-        return [pick for pick in picks if pick.item not in self.denied][:n]
-
-
-def list_frame(lists: Iterable[tuple[str | None, Sequence[Pick[str]]]]) -> pd.DataFrame:
-    """user, rank, item, score and source, from each user's picks."""
-    rows = [(user, rank, *pick) for user, picks in lists for rank, pick in enumerate(picks, 1)]
-    types = {"user": "str", "rank": "int64", "item": "str", "score": "float64", "source": "str"}
-    return pd.DataFrame(rows, columns=list(types)).astype(types)
+def votes_that_count(votes: Floats) -> Integers:
+    """Of one user's votes in item order, the places of those that speak in an item model's list."""
+    return np.sort(np.argsort(-votes, kind="stable")[:MAX_VOTES])
 
 
 def check_can_predict(scale: Scale) -> None:

@@ -7,6 +7,9 @@ that runs as it stands. These marks adapt it:
 - The lines between `// hop` and `// end hop` are repeated for longer paths.
 - `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
 - `// neo4j: TEXT` changes no result but speeds Neo4j up, and only Neo4j gets it.
+- The line `WHERE NOT EXISTS { ... }` that hides seen items is left out to include them.
+- For a user with very many ratings, `(j)` is narrowed to the items in `$counted`.
+- For a newcomer, the first match of the asker's edges reads them from `$edges` instead.
 - `NAME.embedded.cypher` replaces `NAME.cypher` where the embedded dialect forces a second text.
 """
 
@@ -28,6 +31,11 @@ FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.par
 
 _PARAMETER = re.compile(r"(?m)^:param (\w+) => (.*);\n")
 _HOP = re.compile(r"(?ms)^// hop\n(.*?)^// end hop\n")
+_UNSEEN = "WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }\n"
+_OWN_EDGES = re.compile(
+    r"(OPTIONAL )?MATCH \((?:you:User \{id: \$user\}|near)\)"
+    r"<?-\[e?:\w+ \{model: \$model\}\]->?\((\w+)\)(.*)\n"
+)
 _MODEL_EDGE = re.compile(r":(SIMILAR_USER|PREDICTS)\b")
 
 
@@ -39,6 +47,9 @@ class Query:
     hops: int = 1
     longest: int = MAX_DEPTH  # Narrows a variable-length pattern.
     edge_type: str | None = None  # Stands in for the file's type of edge.
+    include_seen: bool = False
+    given_edges: bool = False
+    some_ratings: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,13 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
     """The text to run. Its only comments are the `// one r per` marks, for `schema` to read."""
     text = _HOP.sub(lambda hop: hop[1] * query.hops, read(query.name, dialect).statement)
     text = text.replace("1..6", f"1..{query.longest}")
-    if query.edge_type == "TRUSTS" and _MODEL_EDGE.search(text):
+    if query.include_seen:
+        text = text.replace(_UNSEEN, "").replace("WHERE NOT i.id IN $basket\n", "")
+    if query.some_ratings:
+        text = "UNWIND $counted AS wanted\n" + text.replace("->(j)-", "->(j:Item {id: wanted})-")
+    if query.given_edges:
+        text = _with_given_edges(text, dialect)
+    if query.edge_type == "TRUSTS" and _MODEL_EDGE.search(read(query.name, dialect).statement):
         # Trust points at the speaker, weighs trust x confidence, and is inferred from direct edges.
         text = re.sub(r"<-(\[\w*:(?:SIMILAR_USER|PREDICTS)[^\]]*\])-", r"-\1->", text)
         text = text.replace("e.weight", "(e.weight * e.confidence)")
@@ -87,3 +104,19 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
     if dialect == "neo4j":
         text = text.replace("// neo4j: ", "")
     return re.sub(r"(?m)^\s*//(?! one r per ).*\n", "", text).strip()
+
+
+def _with_given_edges(text: str, dialect: Dialect) -> str:
+    def unwound(found: re.Match[str]) -> str:
+        optional, speaker, rest = found.groups("")
+        start = f"UNWIND $edges AS e MATCH ({speaker}:User {{id: e.speaker}})"
+        if dialect == "embedded":  # Only in this form does it skip everyone else's ratings.
+            start = (
+                f"MATCH ({speaker}:User) WHERE {speaker}.id IN $speakers "
+                f"UNWIND $edges AS e WITH * WHERE e.speaker = {speaker}.id"
+            )
+        return f"{start}\n" + f"{optional}MATCH ({speaker}){rest}\n" * bool(rest)
+
+    # A path has the same line for every hop, and only the first is the asker's.
+    text = _OWN_EDGES.sub(unwound, text, count=int("(near)" in text))
+    return re.sub(r"// neo4j: USING .*\n", "", text)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -11,13 +11,16 @@ from neo4j import exceptions
 
 from graphrec import progress
 from graphrec.errors import GraphrecError, StoreError, UsageError
+from graphrec.store.neo4j_edges import in_transaction
 from graphrec.store.neo4j_session import Neo4jSession
+from graphrec.store.protocol import Result, Session
 
 _CONNECT_SECONDS = 2.0
 GREETING_SECONDS = 10.0  # For a server that accepts a connection but says nothing.
 _LOCK_CONSTRAINT = (
     "CREATE CONSTRAINT graphrec_lock IF NOT EXISTS FOR (n:GraphrecLock) REQUIRE n.name IS UNIQUE"
 )
+_LOCK = "MERGE (n:GraphrecLock {name: $name})"
 _UNFINISHED_BATCHES = (
     "SHOW TRANSACTIONS YIELD metaData WHERE metaData.graphrec = 'writer' RETURN 1 AS unfinished"
 )
@@ -66,10 +69,10 @@ class Neo4jStore:
     @contextmanager
     def reading(self) -> Iterator[Neo4jSession]:
         with self._translated_errors(), self._session(neo4j.READ_ACCESS) as session:
-            yield Neo4jSession(session, None)
+            yield Neo4jSession(self.address, session)
 
     @contextmanager
-    def writing(self) -> Iterator[Neo4jSession]:
+    def writing(self, *, models_only: bool = False) -> Iterator[Neo4jSession]:
         def new_session() -> neo4j.Session:
             return self._session(neo4j.WRITE_ACCESS)
 
@@ -78,11 +81,12 @@ class Neo4jStore:
             # Never committed: the server frees the lock however this process ends.
             lock = holder.begin_transaction()
             with progress.task("Waiting for another writer"):
-                lock.run("MERGE (:GraphrecLock {name: 'writer'})").consume()
+                for name in ("writer",) if models_only else ("writer", "ratings"):
+                    lock.run(_LOCK, name=name).consume()
                 # A killed writer frees the lock at once, but its last batch may still commit.
                 while session.run(_UNFINISHED_BATCHES).values():
                     time.sleep(0.05)
-            writer = Neo4jSession(session, new_session)
+            writer = Neo4jSession(self.address, session, new_session)
 
             def release() -> None:
                 lock.rollback()
@@ -95,6 +99,14 @@ class Neo4jStore:
                 release()
                 raise
             release()
+
+    def live(self, change: Callable[[Session], Result]) -> Result:
+        def locked_change(transaction: neo4j.Transaction) -> Result:
+            transaction.run(f"{_LOCK} DELETE n", name="ratings").consume()
+            return change(Neo4jSession(self.address, transaction))
+
+        with self._translated_errors(), self._session(neo4j.WRITE_ACCESS) as session:
+            return in_transaction(session, locked_change)
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

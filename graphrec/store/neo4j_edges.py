@@ -17,8 +17,10 @@ from numpy.typing import NDArray
 
 from graphrec import progress
 from graphrec.kernels.arrays import Indices, Integers
+from graphrec.store.protocol import Result
 
 THREADS = 2
+_MOST_DEADLOCKS = 100
 BATCH = 5_000  # Faster than larger ones, and two such transactions fit the smallest heap.
 _TILE = 1_000  # Batches keep to this many targets, as each node touched costs a lookup and a lock.
 
@@ -37,15 +39,13 @@ class End:
     lookup: str  # A query that returns the node for `key`.
 
 
-def write_relationships(
-    new_session: Callable[[], neo4j.Session],
-    ends: tuple[End, End],
-    columns: Mapping[str, NDArray[Any]],
-    action: str,
-    constants: dict[str, Any],
-    description: str,
-) -> None:
-    """Run `action` for each row, with `a` and `b` bound and each column readable as `$name[row]`."""
+def batch_for(
+    ends: tuple[End, End], columns: Mapping[str, NDArray[Any]], action: str, rows: Integers
+) -> tuple[str, dict[str, Any]]:
+    """A statement that runs `action` for each of `rows`, and its parameters.
+
+    `a` and `b` are bound to the ends, and each column is readable as `$name[row]`.
+    """
     source, target = ends
     text = (
         f"WITH [key IN $source_keys | head(COLLECT {{ {source.lookup} }})] AS sources, "
@@ -54,7 +54,28 @@ def write_relationships(
         "WITH row, sources[$sources[row]] AS a, targets[$targets[row]] AS b "
         f"WHERE a IS NOT NULL AND b IS NOT NULL {action}"
     )
-    stop = Event()
+    parameters = {name: column[rows].tolist() for name, column in columns.items()}
+    for name, end in (("source", source), ("target", target)):
+        distinct, places = np.unique(end.nodes[rows], return_inverse=True)
+        parameters[f"{name}_keys"] = end.keys.take(distinct).tolist()
+        parameters[f"{name}s"] = places.tolist()
+    return text, parameters
+
+
+def write_relationships(
+    new_session: Callable[[], neo4j.Session],
+    ends: tuple[End, End],
+    columns: Mapping[str, NDArray[Any]],
+    action: str,
+    constants: dict[str, Any],
+    description: str,
+) -> None:
+    """Run `action`, as `batch_for` takes it, for every row."""
+    (source, target), stop = ends, Event()
+
+    def send(session: neo4j.Session, batch: Integers) -> None:
+        text, parameters = batch_for(ends, columns, action, batch)
+        despite_deadlocks(lambda: session.run(as_writer(text), constants | parameters).consume())
 
     def write(rows: Integers) -> None:
         rows = rows[np.argsort(target.nodes[rows] // _TILE, kind="stable")]
@@ -62,14 +83,7 @@ def write_relationships(
             for batch in np.split(rows, range(BATCH, len(rows), BATCH)):
                 if stop.is_set() or not len(batch):
                     return
-                parameters = constants | {
-                    name: column[batch].tolist() for name, column in columns.items()
-                }
-                for name, end in (("source", source), ("target", target)):
-                    distinct, places = np.unique(end.nodes[batch], return_inverse=True)
-                    parameters[f"{name}_keys"] = end.keys.take(distinct).tolist()
-                    parameters[f"{name}s"] = places.tolist()
-                _run_once(session, text, parameters)
+                send(session, batch)
                 done(len(batch))
 
     with progress.task(description, len(source.nodes)) as done, ThreadPoolExecutor(THREADS) as pool:
@@ -80,16 +94,26 @@ def write_relationships(
             stop.set()
 
 
-def _run_once(session: neo4j.Session, text: str, parameters: dict[str, Any]) -> None:
-    """The driver's own retries could repeat a CREATE whose commit went unheard."""
-    for retries_left in reversed(range(5)):
+def despite_deadlocks(attempt: Callable[[], Result]) -> Result:
+    """Try again if a live change, or an attached graph's owner, got the attempt rolled back.
+
+    The driver's own retries could repeat a CREATE whose commit went unheard.
+    """
+    for _ in range(_MOST_DEADLOCKS):
         try:
-            session.run(as_writer(text), parameters).consume()
-            return
+            return attempt()
         except neo4j.exceptions.TransientError as error:
-            # Only the application that owns an attached graph can cause this. It was rolled back.
-            if not retries_left or not str(error.code).endswith("DeadlockDetected"):
+            if not str(error.code).endswith("DeadlockDetected"):
                 raise
+    return attempt()
+
+
+def in_transaction(session: neo4j.Session, work: Callable[[neo4j.Transaction], Result]) -> Result:
+    def attempt() -> Result:
+        with session.begin_transaction() as transaction:
+            return work(transaction)
+
+    return despite_deadlocks(attempt)
 
 
 def _rounds(sources: Indices, targets: Indices) -> Iterator[list[Integers]]:

@@ -1,7 +1,9 @@
 """Reading and writing the graph in Neo4j, touching nothing that graphrec did not create."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -11,14 +13,31 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from graphrec import progress
-from graphrec.data.edges import EDGE_TYPES, RATED, STATES_TRUST, Edges, EdgeType, Link, ids_of
-from graphrec.data.ids import Label
-from graphrec.data.ratings import NO_TIME, Ratings, Update
+from graphrec.data.edges import (
+    EDGE_TYPES,
+    RATED,
+    STATES_TRUST,
+    Edges,
+    EdgeType,
+    Link,
+    difference,
+    ids_of,
+)
+from graphrec.data.ids import Label, positions
+from graphrec.data.ratings import NO_TIME, Block, Ratings, Update
 from graphrec.kernels.arrays import Indices, row_numbers
 from graphrec.store.library import Dialect
-from graphrec.store.neo4j_edges import BATCH, End, as_writer, write_relationships
+from graphrec.store.neo4j_edges import (
+    BATCH,
+    End,
+    as_writer,
+    batch_for,
+    despite_deadlocks,
+    in_transaction,
+    write_relationships,
+)
 from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
-from graphrec.store.records import Header, ModelRecord
+from graphrec.store.records import FORMAT, Header, ModelRecord
 from graphrec.store.schema import MARKERS, VARIABLES, for_neo4j
 
 _MODEL_INDEXES = {
@@ -28,12 +47,19 @@ _MODEL_INDEXES = {
 _INDEXES = _MODEL_INDEXES | {
     "graphrec_user": f"FOR (n:{MARKERS['User']}) REQUIRE n.id IS UNIQUE",
     "graphrec_item": f"FOR (n:{MARKERS['Item']}) REQUIRE n.id IS UNIQUE",
+    "graphrec_revision": f"FOR (n:{MARKERS['User']}) ON (n._revision)",
     "graphrec_popularity": f"FOR (n:{MARKERS['Item']}) ON (n.count)",
     # For people's own queries, which say :User and :Item and not the markers.
     "graphrec_user_id": "FOR (n:User) ON (n.id)",
     "graphrec_item_id": "FOR (n:Item) ON (n.id)",
 }
 _SECOND_VARIABLES = {"User": "other", "Item": "j", "Cluster": "c"}
+# A refresh is one transaction, which must fit a small heap. With more to change, it rebuilds.
+_MOST_PATCHED_EDGES = 150_000
+_SWITCH = (
+    f"MATCH (g:Graphrec) MERGE (m:{MARKERS['Model']} {{name: $model.name}}) "
+    "SET m:Model, m += $model, g.debris = $debris"
+)
 _IN_BATCHES = f"IN TRANSACTIONS OF {BATCH} ROWS"
 
 
@@ -41,9 +67,12 @@ class Neo4jSession(Session):
     dialect: ClassVar[Dialect] = "neo4j"
 
     def __init__(
-        self, session: neo4j.Session, new_writer: Callable[[], neo4j.Session] | None
+        self,
+        address: str,
+        session: neo4j.Session | neo4j.Transaction,
+        new_writer: Callable[[], neo4j.Session] | None = None,
     ) -> None:
-        self._session, self._new_writer = session, new_writer
+        self.address, self._session, self._new_writer = address, session, new_writer
         found = self.rows("MATCH (g:Graphrec) RETURN g", {})
         self.header = Header.from_properties(dict(found[0][0])) if found else None
 
@@ -51,12 +80,12 @@ class Neo4jSession(Session):
         return for_neo4j(text, self.header and self.header.attachment)
 
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
-        return list(
-            self._session.run(as_writer(text) if self._new_writer else text, parameters).values()
-        )
+        if self._new_writer and isinstance(self._session, neo4j.Session):
+            return list(self._session.run(as_writer(text), parameters).values())
+        return list(self._session.run(text, parameters).values())
 
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
-        if self._new_writer:
+        if self._new_writer or isinstance(self._session, neo4j.Transaction):
             return _frame(self._session.run(text, parameters))
         # Read routing alone is no guard, so the transaction is never committed either.
         transaction = self._session.begin_transaction()
@@ -65,11 +94,15 @@ class Neo4jSession(Session):
         finally:
             transaction.close()
 
+    def _item_keys(self) -> list[str]:
+        return [key for (key,) in self.rows("CALL db.propertyKeys()", {})]
+
     def _lists(self, text: str, parameters: dict[str, Any], names: Sequence[str]) -> pd.DataFrame:
         """Unpack rows of one id and several equally long lists: 25 times as fast as a row each."""
-        rows = self.rows(self.adapted(text), parameters)
-        owners = pd.Index([row[0] for row in rows], dtype="str").repeat(
-            [len(row[1]) for row in rows]
+        rows = self.run(text, **parameters)
+        owners = pd.Categorical.from_codes(
+            np.repeat(np.arange(len(rows)), [len(row[1]) for row in rows]),
+            pd.Index([row[0] for row in rows], dtype="str"),
         )
         columns = (
             list(chain.from_iterable(row[at] for row in rows)) for at in range(1, len(names))
@@ -79,22 +112,24 @@ class Neo4jSession(Session):
             dict(zip(names, (owners, others, *map(np.array, columns)), strict=True))
         )
 
-    def _link_rows(self, link: Link) -> pd.DataFrame:
-        assert self.header
-        time = "null" if self.header.attachment else "r.timestamp"
+    def _link_blocks(self, link: Link, users: pd.Index, targets: pd.Index) -> Iterator[Block]:
         end = _SECOND_VARIABLES[link.target]
         rows = self._lists(
             f"MATCH (u:User) CALL (u) {{ MATCH (u)-[r:{link.name}]->({end}:{link.target})\n"
             f"// one r per {end}\n"
-            f"WITH {end}.id AS target, {time} AS time, r.{link.value} AS value "
-            "RETURN collect(target) AS targets, collect(coalesce(value, $blank)) AS values, "
-            "collect(coalesce(time, 0)) AS times, collect(time IS NULL) AS untimed } "
-            "RETURN u.id, targets, values, times, untimed",
-            {"blank": np.nan},
-            ["user", "item", "rating", "timestamp", "untimed"],
+            f"RETURN collect({end}.id) AS targets, collect(coalesce(r.{link.value}, $blank)) AS values, "
+            "collect(coalesce(r.timestamp, $untimed)) AS times } RETURN u.id, targets, values, times",
+            {"blank": np.nan, "untimed": int(NO_TIME)},
+            ["user", "target", "value", "time"],
         )
-        return rows.assign(
-            timestamp=rows["timestamp"].astype("Int64").mask(rows["untimed"].astype(bool))
+        user, target = positions(users, rows["user"]), positions(targets, rows["target"])
+        known = (user >= 0) & (target >= 0)  # With no snapshot, nodes may have come meanwhile.
+        times = rows["time"].to_numpy(np.int64)[known]
+        yield Block(
+            user[known].astype(np.uint32),
+            target[known].astype(np.uint32),
+            rows["value"].to_numpy(float)[known],
+            None if (times == NO_TIME).all() else times,
         )
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
@@ -115,7 +150,7 @@ class Neo4jSession(Session):
         for name, definition in (_MODEL_INDEXES if header.attachment else _INDEXES).items():
             self.rows(f"CREATE {_kind(definition)} {name} IF NOT EXISTS {definition}", {})
         self.rows("MERGE (g:Graphrec) SET g += $header", {"header": header.to_properties()})
-        self.header = header
+        self.header = replace(header, format=FORMAT)
         for changes in nodes:
             self._put_nodes(changes)
         for link, update in updates.items():
@@ -167,34 +202,72 @@ class Neo4jSession(Session):
         lookup = f"MATCH ({n}) WHERE elementId({n}) = key[0] AND {n}.id = key[1] RETURN {n}"
         return End(nodes, keys, self.adapted(lookup))
 
-    def put_model(self, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> None:
+    def _ends(self, edges: Edges, ratings: Ratings, build: int) -> tuple[End, End]:
+        return (
+            self._end(ratings, edges.type.source, edges.sources, build),
+            self._end(ratings, edges.type.target, edges.targets, build),
+        )
+
+    def put_model(
+        self, record: ModelRecord, pieces: Iterable[Edges], ratings: Ratings
+    ) -> ModelRecord:
         # Readers have no snapshot, so the new edges are complete before the Model node names
         # them, and the old ones go only afterwards.
         assert self._new_writer
         self._clear_debris()
         self.rows("MATCH (g:Graphrec) SET g.debris = $debris", {"debris": _debris(record)})
-        self._put_nodes(cluster_nodes(record, edge_sets, ratings))
-        for edges in edge_sets:
-            kind = edges.type
-            properties = "".join(f"{key}: ${key}[row], " for key in edges.properties)
+        counts = Counter[str]()
+        for edges in pieces:
+            counts[edges.type.name] += len(edges)
+            self._put_nodes(cluster_nodes(record, edges))
             write_relationships(
                 self._new_writer,
-                (
-                    self._end(ratings, kind.source, edges.sources, record.build),
-                    self._end(ratings, kind.target, edges.targets, record.build),
-                ),
+                self._ends(edges, ratings, record.build),
                 edges.properties,
-                f"CREATE (a)-[:{kind.name} {{build: $build, {properties}model: $model}}]->(b)",
+                _creation(edges),
                 {"model": record.name, "build": record.build},
-                f"Writing {kind.name}",
+                f"Writing {edges.type.name}",
             )
+        record = replace(record, edges={name: counts[name] for name in record.edges})
         old = next((old for old in self.models() if old.name == record.name), None)
-        self.rows(
-            f"MATCH (g:Graphrec) MERGE (m:{MARKERS['Model']} {{name: $model.name}}) "
-            "SET m:Model, m += $model, g.debris = $debris",
-            {"model": record.to_properties(), "debris": old and _debris(old)},
-        )
+        self.rows(_SWITCH, {"model": record.to_properties(), "debris": old and _debris(old)})
         self._clear_debris()
+        return record
+
+    def update_model(
+        self, old: ModelRecord, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings
+    ) -> tuple[ModelRecord, int]:
+        assert self._new_writer
+        # Clusters and biases follow every rating, so no edge at one would stay as it is.
+        if any(edges.type.source != edges.type.target for edges in edge_sets):
+            return super().update_model(old, record, edge_sets, ratings)
+        patches = [difference(self.edges(old, new.type, ratings), new) for new in edge_sets]
+        size = sum(len(part) for patch in patches for part in patch)
+        if size > _MOST_PATCHED_EDGES:
+            return super().update_model(old, record, edge_sets, ratings)
+        self._clear_debris()
+        record = replace(record, build=old.build, edges={e.type.name: len(e) for e in edge_sets})
+        constants, statements = {"model": record.name, "build": record.build}, []
+        for gone, changed, added in patches:
+            found = f"MATCH (a)-[e:{gone.type.name} {{build: $build}}]->(b)"
+            settings = ", ".join(f"e.{key} = ${key}[row]" for key in changed.properties)
+            for edges, action in (
+                (gone, f"{found} DELETE e"),
+                (changed, f"{found} SET {settings}"),
+                (added, _creation(added)),
+            ):
+                ends = self._ends(edges, ratings, record.build)
+                text, values = batch_for(ends, edges.properties, action, np.arange(len(edges)))
+                statements.append((text, constants | values))
+        statements.append((_SWITCH, {"model": record.to_properties(), "debris": None}))
+
+        def patch(transaction: neo4j.Transaction) -> None:
+            for text, values in statements:
+                transaction.run(text, values).consume()
+
+        with progress.task("Writing the changed edges"), self._new_writer() as session:
+            in_transaction(session, patch)
+        return record, size
 
     def drop_model(self, record: ModelRecord) -> None:
         self._clear_debris()
@@ -221,7 +294,8 @@ class Neo4jSession(Session):
         self.rows("MATCH (g:Graphrec) REMOVE g.debris", {})
 
     def _delete(self, pattern: str, parameters: dict[str, Any]) -> None:
-        self.rows(f"MATCH {pattern} CALL (e) {{ DELETE e }} {_IN_BATCHES}", parameters)
+        text = f"MATCH {pattern} CALL (e) {{ DELETE e }} {_IN_BATCHES}"
+        despite_deadlocks(lambda: self.rows(text, parameters))
 
     def drop_user(self, user: str) -> None:
         assert self.header
@@ -258,6 +332,11 @@ def _with_nulls(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any
 
 def _kind(definition: str) -> str:
     return "CONSTRAINT" if "REQUIRE" in definition else "INDEX"
+
+
+def _creation(edges: Edges) -> str:
+    properties = "".join(f"{key}: ${key}[row], " for key in edges.properties)
+    return f"CREATE (a)-[:{edges.type.name} {{build: $build, {properties}model: $model}}]->(b)"
 
 
 def _debris(record: ModelRecord) -> str:

@@ -1,31 +1,26 @@
 """What a graph database must do for graphrec."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from graphrec.data.catalogue import property_name
-from graphrec.data.edges import (
-    RATED,
-    STATES_TRUST,
-    Edges,
-    EdgeType,
-    Link,
-    ids_of,
-)
-from graphrec.data.ids import Label, as_text
-from graphrec.data.ratings import Ratings, Update
+from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link
+from graphrec.data.ids import Label, as_text, sorted_ids
+from graphrec.data.ratings import Block, Ratings, Update
+from graphrec.errors import DataError
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
-from graphrec.store.schema import VARIABLES, for_own_graph
+from graphrec.store.schema import VARIABLES, for_own_graph, quote
 
 Row = Sequence[Any]
+Result = TypeVar("Result")
+_OUR_PROPERTIES = {"id", "mean", "count", "_revision", "_ID", "_LABEL"}
 
 
 @dataclass(frozen=True)
@@ -40,18 +35,28 @@ class Session(ABC):
     """A connection for the length of one question, or of one change."""
 
     dialect: ClassVar[Dialect]
+    address: str
     header: Header | None  # None until something is loaded or attached.
 
+    def require_data(self) -> Header:
+        if self.header is None:
+            raise DataError(
+                f"There are no ratings in {self.address}. Run graphrec load FILE, or check --db."
+            )
+        return self.header
+
     @cached_property
-    def builds_read(self) -> set[int]:
-        """The builds whose edges this session has relied on."""
+    def versions_read(self) -> set[tuple[int, str]]:
+        """The versions of the models whose edges this session has relied on."""
         return set()
 
     def ask(self, query: Query, **parameters: Any) -> list[Row]:
         """Run a query from the library."""
-        if "build" in parameters:
-            self.builds_read.add(parameters["build"])
-        return self.rows(self.adapted(statement(query, self.dialect)), parameters)
+        return self.run(statement(query, self.dialect), **parameters)
+
+    def run(self, text: str, /, **parameters: Any) -> list[Row]:
+        """Run Cypher that is written for the default graph."""
+        return self.rows(self.adapted(text), parameters)
 
     def adapted(self, text: str) -> str:
         """Cypher for the default graph, fitted to this one."""
@@ -60,35 +65,43 @@ class Session(ABC):
     def models(self) -> list[ModelRecord]:
         """Newest first."""
         nodes = self.ask(Query("models")) if self.header else []
-        return [ModelRecord.from_properties(dict(node)) for (node,) in nodes]
+        records = (ModelRecord.from_properties(dict(node)) for (node,) in nodes)
+        return sorted(records, key=lambda record: -record.place)
+
+    def rating_count(self) -> int:
+        """In an attached graph this counts every relationship of the type."""
+        return int(self.run("MATCH ()-[r:RATED]->() RETURN count(r)")[0][0])
+
+    def changes_since(self, record: ModelRecord) -> int:
+        """How stale a model is. Of an attached graph only the change in size can be seen."""
+        header = self.require_data()
+        if header.attachment:
+            return 0 if record.ratings is None else abs(self.rating_count() - record.ratings)
+        return header.revision - record.revision
 
     def ratings(self, also: Collection[str] = ()) -> Ratings:
         """Every user, item and rating, and `also` the "catalogues" or "trust"."""
-        assert self.header
-        ratings = Ratings.from_frame(self._link_rows(RATED)).including(
-            self.ids("User"), self.ids("Item")
-        )
-        ratings = replace(ratings, kind=self.header.kind, stated_scale=self.header.stated_scale)
-        labels: tuple[Label, ...] = ("User", "Item") if "catalogues" in also else ()
-        trust = (
-            Ratings.from_frame(self._link_rows(STATES_TRUST))
-            if "trust" in also and not self.header.attachment
-            else None
-        )
-        return ratings.described(
-            {label: self._catalogue(label) for label in labels},
-            trust.among_themselves() if trust else None,
-        )
+        header = self.require_data()
+        users, items = self.ids("User"), self.ids("Item")
+        blocks = self._link_blocks(RATED, users, items)
+        ratings = header.applied_to(Ratings.from_blocks(users, items, blocks))
+        if "trust" in also and not header.attachment:
+            blocks = self._link_blocks(STATES_TRUST, users, users)
+            ratings = replace(ratings, trust=Ratings.from_blocks(users, users, blocks) or None)
+        if "catalogues" in also:
+            catalogues = {
+                label: self._catalogue(label).reindex(ids)
+                for label, ids in zip(_DESCRIBED, (users, items), strict=True)
+            }
+            ratings = replace(ratings, catalogues=catalogues)
+        return ratings
 
     def _catalogue(self, label: Label) -> pd.DataFrame:
         """Every node's own properties as text, a list's entries joined by `|`."""
-        assert self.header
-        node, names = VARIABLES[label], self.header.attachment
+        node, names = VARIABLES[label], self.require_data().attachment
         title = "i.title" if label == "Item" else "null"
-        rows = self.rows(
-            self.adapted(f"MATCH ({node}:{label}) RETURN {node}.id, {title}, {node}"), {}
-        )
-        skipped = {"id", "mean", "count", "_ID", "_LABEL", "title"}
+        rows = self.run(f"MATCH ({node}:{label}) RETURN {node}.id, {title}, {node}")
+        skipped = _OUR_PROPERTIES | {"title"}
         if names:
             skipped = {names.user_key if label == "User" else names.item_key, names.title or ""}
         properties = [
@@ -105,28 +118,43 @@ class Session(ABC):
         )
         return catalogue.dropna(axis=1, how="all").sort_index(axis=1)
 
-    def ids(self, label: Label) -> list[str]:
-        text = f"MATCH ({VARIABLES[label]}:{label}) RETURN {VARIABLES[label]}.id"
-        return [id_ for (id_,) in self.rows(self.adapted(text), {})]
+    def item_properties(self) -> dict[str, str]:
+        """Cypher for each property that an item `i` may have, by its name in a catalogue."""
+        stored = {property_name(key): f"i.{quote(key)}" for key in self._item_keys()}
+        return stored | {"id": "i.id", "title": "i.title"}
+
+    def item_values(self, expression: str) -> pd.Series:
+        """One of `item_properties` as text, by id, for the items that have it."""
+        ((ids, values),) = self.run(
+            f"MATCH (i:Item) WHERE {expression} IS NOT NULL "
+            f"RETURN collect(i.id), collect({expression})"
+        )
+        return pd.Series(map(as_text, values or ()), pd.Index(ids or (), dtype="str"), dtype="str")
+
+    def ids(self, label: Label) -> pd.Index:
+        """In the order in which nodes are numbered."""
+        node = VARIABLES[label]
+        return sorted_ids(self.run(f"MATCH ({node}:{label}) RETURN collect({node}.id)")[0][0] or ())
 
     def edges(self, record: ModelRecord, edge_type: EdgeType, ratings: Ratings) -> Edges:
         """A model's edges, numbered as in `ratings`."""
-        self.builds_read.add(record.build)
-        return Edges.from_frame(
-            edge_type, self._edge_rows(edge_type, record.build), ratings, record.build
-        )
+        self.versions_read.add(record.version)
+        rows = self._edge_rows(edge_type, record.build)
+        return Edges.from_frame(edge_type, rows, ratings, record.build)
 
     @abstractmethod
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
-        """Run a statement of ours."""
+        """Run a statement as it stands."""
 
     @abstractmethod
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
         """Run the user's Cypher. It can write only in a session from `Store.writing`."""
 
     @abstractmethod
-    def _link_rows(self, link: Link) -> pd.DataFrame:
-        """user, item, rating and timestamp, as `Ratings.from_frame` takes them."""
+    def _item_keys(self) -> list[str]: ...
+
+    @abstractmethod
+    def _link_blocks(self, link: Link, users: pd.Index, targets: pd.Index) -> Iterable[Block]: ...
 
     @abstractmethod
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
@@ -139,8 +167,20 @@ class Session(ABC):
         """Write the header, then the nodes, then the added and changed links."""
 
     @abstractmethod
-    def put_model(self, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> None:
-        """Store a model in place of any of its name. Readers see one or the other, whole."""
+    def put_model(
+        self, record: ModelRecord, pieces: Iterable[Edges], ratings: Ratings
+    ) -> ModelRecord:
+        """Store a model in place of any of its name. Readers see one or the other, whole.
+
+        `record.edges` names the types, and comes back with their counts.
+        """
+
+    def update_model(
+        self, old: ModelRecord, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings
+    ) -> tuple[ModelRecord, int]:
+        """Like `put_model`, keeping what it can of `old`. Also returns how many edges it wrote."""
+        record = self.put_model(record, edge_sets, ratings)
+        return record, sum(record.edges.values())
 
     @abstractmethod
     def drop_model(self, record: ModelRecord) -> None: ...
@@ -154,28 +194,32 @@ class Session(ABC):
         """Remove all that graphrec stored."""
 
 
-def cluster_nodes(record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings) -> NodeChanges:
-    """The Cluster nodes that a model's edges need."""
-    numbers = np.unique(
-        [
-            n
-            for edges in edge_sets
-            if edges.type.source == "Cluster"
-            for n in np.unique(edges.sources)
-        ]
+_DESCRIBED: tuple[Label, ...] = ("User", "Item")
+
+
+def cluster_nodes(record: ModelRecord, edges: Edges) -> NodeChanges:
+    """The Cluster nodes that these edges need."""
+    ends = {edges.type.source: edges.sources, edges.type.target: edges.targets}
+    numbers = pd.unique(ends["Cluster"]).tolist() if "Cluster" in ends else []
+    properties = {"number": numbers, "model": record.name, "build": record.build}
+    return NodeChanges(
+        "Cluster", pd.DataFrame(properties, [f"{record.build}-{n}" for n in numbers])
     )
-    ids = ids_of(ratings, "Cluster", record.build)[numbers.astype(int)]
-    properties = {"number": numbers.astype(int), "model": record.name, "build": record.build}
-    return NodeChanges("Cluster", pd.DataFrame(properties, ids))
 
 
 class Store(Protocol):
     address: str  # For messages: it never holds a password.
 
     def reading(self) -> AbstractContextManager[Session]:
-        """A session that no writer blocks."""
+        """A session that does not wait for a load or a build."""
 
-    def writing(self) -> AbstractContextManager[Session]:
-        """The only writing session. It waits for any other to end."""
+    def writing(self, *, models_only: bool = False) -> AbstractContextManager[Session]:
+        """The only writing session. It waits for any other to end.
+
+        Live changes wait for it in turn, unless it changes models only.
+        """
+
+    def live(self, change: Callable[[Session], Result]) -> Result:
+        """Run a small change in one transaction, which is on disk when this returns."""
 
     def close(self) -> None: ...

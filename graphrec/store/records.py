@@ -2,16 +2,18 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from graphrec.data.ratings import Ratings
 from graphrec.data.scale import Kind, Scale
 from graphrec.errors import StoreError
 from graphrec.scoring.settings import Scoring, spec_of
 from graphrec.store.schema import Attachment
 
-FORMAT = 1
+# Format 1 lacks a user's `_revision`, the header's last two settings, and a model's last three fields.
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,20 @@ class Header:
 
     kind: Kind
     stated_scale: tuple[float, float] | None = None
-    revision: int = 0  # Counts the loads that changed ratings.
+    revision: int = 0  # Counts changes to ratings and trust. A user's `_revision` is their last.
     attachment: Attachment | None = None
+    min_rating: float | None = None
+    loads: int = 0  # Counts the changes other than live ones.
+    format: int = field(default=FORMAT, compare=False)  # As it was read.
+
+    def applied_to(self, ratings: Ratings) -> Ratings:
+        return replace(
+            ratings, kind=self.kind, stated_scale=self.stated_scale, min_rating=self.min_rating
+        )
 
     def to_properties(self) -> dict[str, Any]:
-        return {"format": FORMAT, "settings": json.dumps(asdict(self))}
+        settings = {key: value for key, value in asdict(self).items() if key != "format"}
+        return {"format": FORMAT, "settings": json.dumps(settings)}
 
     @classmethod
     def from_properties(cls, node: dict[str, Any]) -> Self:
@@ -39,6 +50,7 @@ class Header:
             **settings,
             stated_scale=scale and (scale[0], scale[1]),
             attachment=attachment and Attachment(**attachment),
+            format=node["format"],
         )
 
 
@@ -55,10 +67,22 @@ class ModelRecord:
     revision: int
     build: int
     built_at: str
+    stated: dict[str, Any]  # The parameters before each `auto` was chosen.
+    ratings: int | None  # How many the graph held.
+    place: int  # Orders the models: its `build` when it was last built by request.
 
     @property
     def spec(self) -> str:
         return spec_of(self.method, self.parameters)
+
+    @property
+    def stated_spec(self) -> str:
+        return spec_of(self.method, self.stated)
+
+    @property
+    def version(self) -> tuple[int, str]:
+        """Changes whenever the edges do."""
+        return self.build, self.built_at
 
     def to_properties(self) -> dict[str, Any]:
         fields = asdict(self).items()
@@ -71,14 +95,20 @@ class ModelRecord:
         return cls(
             **{key: node[key] for key in ("name", "method", "revision", "build", "built_at")},
             parameters=json.loads(node["parameters"]),
+            stated=json.loads(node.get("stated") or node["parameters"]),
             scoring=Scoring(**json.loads(node["scoring"])),
             scale=Scale(**json.loads(node["scale"])),
             edges=json.loads(node["edges"]),
+            ratings=node.get("ratings"),
+            place=node.get("place") or node["build"],
         )
 
 
-def next_build(existing: list[ModelRecord]) -> tuple[int, str]:
-    """A build number above all others, and the time. Starting from the clock keeps it clear of
-    any `build` property in a graph that is not ours."""
-    build = max([int(time.time()), *(record.build + 1 for record in existing)])
-    return build, datetime.now(UTC).isoformat(timespec="seconds")
+def next_build(existing: list[ModelRecord]) -> int:
+    """A number above all others. Starting from the clock keeps it clear of any `build` property
+    in a graph that is not ours."""
+    return max([int(time.time()), *(record.build + 1 for record in existing)])
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")

@@ -19,10 +19,11 @@ _NODE = re.compile(r"\((\w*):(User|Item|Model|Cluster)\b")
 _OUR_NODE = re.compile(r"\((\w*):(Model|Cluster)\b")
 _RATED_ITEM = re.compile(r"(:RATED\]->\(\w+):Item\)")
 _TOKEN = re.compile(
-    r"\((?P<node>\w*):(?P<label>User|Item)(?: \{id: (?P<id>[$\w]+)\})?\)"
+    r"(?P<name>`(?:[^`]|``)*`)"
+    r"|\((?P<node>\w*):(?P<label>User|Item)(?: \{id: (?P<id>[$\w.]+)\})?\)"
     r"|(?P<rated>:RATED\b)"
     r"|// one r per (?P<pair>.*)"
-    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count|rating)\b"
+    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count|rating|timestamp)\b"
 )
 # The query files call items i and j, and clusters c. Any other variable with an id is a user.
 _ITEM_VARIABLES = ("i", "j")
@@ -95,6 +96,8 @@ def for_neo4j(text: str, attachment: Attachment | None) -> str:
 
 def _attached(token: re.Match[str], names: Attachment) -> str:
     relationship = quote(names.relationship)
+    if token["name"]:
+        return token[0]
     if token["rated"]:
         return f":{relationship}"
     if token["pair"]:
@@ -112,6 +115,8 @@ def _attached(token: re.Match[str], names: Attachment) -> str:
         return token[0]
     if wanted == "rating":
         return _rating(node, names)
+    if wanted == "timestamp":
+        return "null"  # Theirs only orders repeats, and may be of any type.
     if wanted == "title":
         return f"toStringOrNull({node}.{quote(names.title)})" if names.title else "null"
     if wanted == "count":

@@ -1,0 +1,157 @@
+"""What callers send and get back. These classes check the one and document both."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
+
+from graphrec.data.ids import MAX_ID_LENGTH
+
+MAX_N = 1000
+MAX_EXPLAINED = 100
+MAX_LISTED = 1000
+
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=MAX_ID_LENGTH),
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+]
+Names = Annotated[list[Name], Field(max_length=MAX_LISTED)]
+Length = Annotated[int, Field(ge=1, le=MAX_N)]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Question(_Request):
+    model: Name | None = Field(None, description="By default the newest that suits the question")
+
+
+class _ListQuestion(_Question):
+    n: Length = 10
+    allow: Names | None = Field(None, description="List only these items")
+    deny: Names = Field([], description="Never list these items")
+    where: list[Name] = Field([], max_length=20, description="Such as genres=Comedy or year>=1990")
+    include_seen: bool = False
+    explain: bool = Field(False, description=f"Add `because`, for n up to {MAX_EXPLAINED}")
+
+
+class UserList(_ListQuestion):
+    user: Name
+
+
+class BasketList(_ListQuestion):
+    item: Names = Field(description="Repeat it for each item in the basket")
+
+
+class Pair(_Request):
+    user: Name
+    item: Name
+
+
+class PairQuestion(Pair, _Question):
+    pass
+
+
+class Why(PairQuestion):
+    of: Literal["score", "prediction"] = "score"
+
+
+class Neighbours(_Question):
+    item: Name | None = None
+    user: Name | None = None
+    n: Length = 10
+
+
+class Rating(Pair):
+    rating: float | None = Field(None, allow_inf_nan=False, description="None for an interaction")
+
+
+class Listed(TypedDict):
+    user: str | None
+    rank: int
+    item: str
+    title: str | None
+    score: float
+    source: str
+    because: NotRequired[str]
+
+
+class Prediction(TypedDict):
+    user: str
+    item: str
+    prediction: float
+    support: int
+    source: str
+
+
+class Neighbour(TypedDict, total=False):
+    rank: int
+    user: str
+    item: str
+    title: str | None
+    weight: float
+    overlap: int
+    s: float
+    t: float
+    error: float
+    trust: float
+    confidence: float
+    hops: int
+
+
+class Hop(TypedDict):
+    """An edge, and the node that it reaches on the way from the user to the item."""
+
+    type: str | None
+    label: str
+    forwards: bool
+    kind: Literal["user", "item", "cluster"]
+    id: str
+    title: str | None
+
+
+class Term(TypedDict):
+    user: str
+    item: str
+    via: str | None
+    hops: int
+    rating: float | None
+    weight: float | None
+    value: float | None
+    contribution: float
+    explanation: str
+    route: list[Hop]
+
+
+class Rated(TypedDict):
+    item: str
+    title: str | None
+    rating: float | None
+    timestamp: int | None
+
+
+class Found(TypedDict):
+    kind: Literal["user", "item"]
+    id: str
+    title: str | None
+
+
+class StoredModel(TypedDict):
+    model: str
+    edges: int
+    built_at: str
+    stale: bool
+    method: str
+    changes: int
+    edge_type: str
+
+
+class Health(TypedDict):
+    status: Literal["ok"]
+
+
+class Scale(TypedDict):
+    low: float | None
+    high: float | None
