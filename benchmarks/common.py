@@ -1,7 +1,10 @@
 """What the benchmarks share: where the data is, timing, and printing Markdown tables."""
 
+import ctypes
+import gc
 import os
 import platform
+import re
 import time
 from pathlib import Path
 
@@ -23,6 +26,20 @@ def side_by_side(*jobs, rounds=7, warm_up=True):
     return np.median([[seconds(job) for job in jobs] for _ in range(rounds)], axis=0).tolist()
 
 
+def peak_megabytes(job):
+    """How far the process's resident memory rises during a job. Linux only."""
+
+    def kilobytes(name):
+        return int(re.search(rf"{name}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = kilobytes("VmRSS")
+    job()
+    return (kilobytes("VmHWM") - before) >> 10
+
+
 def spell_time(elapsed):
     return f"{elapsed:.2f} s" if elapsed >= 1 else f"{elapsed * 1000:.3g} ms"
 
@@ -39,8 +56,12 @@ def row(*cells):
 
 def versus(job, peer, theirs, ours, target=None):
     """A row under `heading(*VERSUS)`."""
-    verdict = "" if target is None else f"{target}x{'' if theirs / ours >= target else ', missed'}"
-    row(job, peer, spell_time(theirs), spell_time(ours), f"{theirs / ours:#.3g}x", verdict)
+    ratio = theirs / ours
+    row(job, peer, spell_time(theirs), spell_time(ours), f"{ratio:#.3g}x", verdict(ratio, target))
+
+
+def verdict(ratio, target):
+    return "" if target is None else f"{target}x{'' if ratio >= target else ', missed'}"
 
 
 VERSUS = ("Job", "Against", "Theirs", "graphrec", "Ratio", "Target")

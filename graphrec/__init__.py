@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from graphrec.errors import (
     DataError,
     GraphrecError,
+    HubWarning,
     ModelError,
     StoreError,
     UnknownIdError,
@@ -42,6 +43,7 @@ __all__ = [
     "DataError",
     "Graph",
     "GraphrecError",
+    "HubWarning",
     "ItemKNN",
     "ItemRidge",
     "ItemToItem",

@@ -28,6 +28,10 @@ class StoreError(GraphrecError):
     """The database cannot be reached or opened, or refused a statement."""
 
 
+class HubWarning(UserWarning):
+    """A build bounded its work, so some weights are lower than they would be."""
+
+
 def choices_hint(mistyped: str, choices: Iterable[str]) -> str:
     """The end of a message about a name that is not among `choices`."""
     known = list(choices)

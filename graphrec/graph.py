@@ -1,7 +1,7 @@
 """The Graph: everything one can do with a database, as the CLI does it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 import pandas as pd
@@ -31,8 +31,7 @@ from graphrec.questions.users import UserQuestions
 from graphrec.scoring.answers import check_length
 from graphrec.scoring.filters import Filters
 from graphrec.store import open_store
-from graphrec.store.protocol import Session, Store
-from graphrec.store.records import FORMAT
+from graphrec.store.protocol import Store
 
 if TYPE_CHECKING:
     from graphrec.methods import Method
@@ -117,13 +116,26 @@ class Graph:
         with self._store.writing() as session:
             return attaching.attach(session, attachment, scale)
 
-    def build(self, *methods: "str | Method", name: str | None = None) -> pd.DataFrame:
-        """Build each method's edges, replacing any model of its name. Returns rows of `models`."""
+    def build(
+        self,
+        *methods: "str | Method",
+        name: str | None = None,
+        scheduler: Any = None,
+        staging: str | os.PathLike[str] | None = None,
+    ) -> pd.DataFrame:
+        """Build each method's edges, replacing any model of its name. Returns rows of `models`.
+
+        With `scheduler`, a Dask address or Client, its workers compute them. They read the
+        ratings from `staging`, by default this machine's temporary folder.
+        """
         from graphrec.operations import building
 
         named = building.named_methods(methods, name)
-        with self._store.writing(models_only=True) as session:
-            return reports.model_frame(session, building.build(session, named))
+        with (
+            building.recipe_for(scheduler, staging) as recipe,
+            self._store.writing(models_only=True) as session,
+        ):
+            return reports.model_frame(session, building.build(session, named, recipe))
 
     def rate(self, user: Id, item: Id, rating: float | None = None) -> None:
         """Set a rating or, with none, note an interaction. The user and the item may be new.
@@ -131,19 +143,13 @@ class Graph:
         It is on disk when this returns, and counts in the next answer.
         """
         pair = changing.check_id(as_id(user), "user"), changing.check_id(as_id(item), "item")
-        self._live(lambda session: changing.rate(session, *pair, rating))
+        changing.make(self._store, lambda session: changing.rate(session, *pair, rating))
 
     def unrate(self, user: Id, item: Id) -> None:
         """Remove a rating."""
-        self._live(lambda session: changing.unrate(session, as_id(user), as_id(item)))
-
-    def _live(self, change: Callable[[Session], None]) -> None:
-        with self._store.reading() as session:
-            old_format = changing.require_own_ratings(session).format < FORMAT
-        if old_format:
-            with self._store.writing() as session:
-                session.add(session.require_data(), (), {})
-        self._store.live(change)
+        changing.make(
+            self._store, lambda session: changing.unrate(session, as_id(user), as_id(item))
+        )
 
     def refresh(self, *models: str) -> pd.DataFrame:
         """Give these models, or all, the edges that building them again would.

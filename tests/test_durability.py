@@ -137,7 +137,7 @@ def test_under_a_memory_cap_too_much_is_refused_and_the_rest_works(graph):
         pd.DataFrame({"user": [*range(40_000)] * 2, "item": ["hub"] * 40_000 + [*range(40_000)]})
     )
     cap = (4 + os.cpu_count()) << 30  # Each thread reserves address space of its own.
-    refused = limited(resource.RLIMIT_AS, cap, "build", "user-knn:keep=all")
+    refused = limited(resource.RLIMIT_AS, cap, "build", "user-knn:keep=all,hub=all")
     assert refused.returncode == 2 and "up to 1,600,000,000 edges" in refused.stderr
     assert limited(resource.RLIMIT_AS, cap, "build", "item-knn").returncode == 0
 

@@ -4,6 +4,7 @@ Nothing here imports pandas or a driver until a command runs, which keeps `--hel
 """
 
 import logging
+import warnings
 from typing import Any
 
 import click
@@ -16,7 +17,9 @@ from graphrec.errors import GraphrecError, UsageError
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+                return super().invoke(ctx)
         except GraphrecError as error:
             note(f"Error: {error}", one_line=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)

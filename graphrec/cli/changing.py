@@ -80,14 +80,26 @@ def attach(**options: Any) -> None:
 @click.command()
 @click.argument("methods", metavar="[METHOD]...", nargs=-1)
 @click.option("--name", help="The model's name. [default: the method's]")
+@click.option("--scheduler", metavar="ADDRESS", help="Compute the edges on this Dask cluster.")
+@click.option(
+    "--staging",
+    metavar="FOLDER",
+    help="A folder that its workers can read. [default: a temporary one]",
+)
 @output_options
-def build(methods: tuple[str, ...], name: str | None, **output: Any) -> None:
+def build(
+    methods: tuple[str, ...],
+    name: str | None,
+    scheduler: str | None,
+    staging: str | None,
+    **output: Any,
+) -> None:
     """Build models' edges. With no method, those that suit the data.
 
     Example: graphrec build item-knn:similarity=pearson,keep=50 --name pearson
     """
     with opened() as graph:
-        built = graph.build(*methods, name=name)
+        built = graph.build(*methods, name=name, scheduler=scheduler, staging=staging)
     for model in built[built["edges"] == 0]["model"]:
         note(
             f"{model} has no edges, so it will only fall back. See its parameters: graphrec methods"

@@ -78,6 +78,16 @@ def workbook_as_text(content: bytes, name: str) -> tuple[bytes, str]:
     return text.getvalue().encode(), f"sheet '{sheets[0].name}' of {len(sheets)}" if sheets else ""
 
 
+def read_partitions(folder: Path) -> pd.DataFrame:
+    """A folder of Parquet files, as Spark, Dask and Arrow write them."""
+    try:
+        return pd.read_parquet(folder.expanduser(), dtype_backend="numpy_nullable")
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(
+            f"{folder} is a folder, and not one of Parquet files alone. Name a file in it."
+        ) from error
+
+
 def as_frame(content: bytes, name: str) -> pd.DataFrame | None:
     """Parquet, JSON Lines or a JSON list of objects. None for anything else."""
     if content.startswith(_PARQUET) and content.endswith(_PARQUET):

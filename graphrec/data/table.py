@@ -11,7 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from graphrec.data.columns import looks_like_header
-from graphrec.data.containers import as_frame, is_workbook, read_content, workbook_as_text
+from graphrec.data.containers import (
+    as_frame,
+    is_workbook,
+    read_content,
+    read_partitions,
+    workbook_as_text,
+)
 from graphrec.data.delimited import read_delimited
 from graphrec.data.ids import MAX_ID_LENGTH, as_text
 from graphrec.errors import DataError
@@ -103,6 +109,8 @@ def _wrap(frame: pd.DataFrame, name: str) -> Table:
 
 
 def _read_file(path: Path, encoding: str | None, names: list[str]) -> Table:
+    if path.expanduser().is_dir():
+        return _wrap(read_partitions(path), str(path))
     content, name = read_content(path), "Standard input" if str(path) == "-" else str(path)
     if (frame := as_frame(content, name)) is not None:
         return _wrap(frame, name)

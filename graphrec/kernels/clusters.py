@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers, Sparse, row_numbers
+from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers, Sparse
 from graphrec.kernels.jit import add_lanes, kernel
 from graphrec.kernels.neighbour_rules import Deviations, no_deviations, spread_row
 from graphrec.kernels.neighbours import Shaping, shape
-from graphrec.kernels.overlap import overlaps_for
+from graphrec.kernels.overlap import Vectors, overlaps_for
 from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, shortlists
-from graphrec.kernels.sparse import steps_through, transpose
+from graphrec.kernels.sparse import steps_through
 from graphrec.kernels.threads import run_blocks
 
 _MOST_ROUNDS = 15
@@ -103,6 +103,7 @@ def k_means(centred: Sparse, items: int, clusters: int, seed: int) -> Integers:
 
 class Smoothing(NamedTuple):
     centred: Sparse
+    vectors: Vectors  # The same values, with any hubs cut into runs.
     members: Integers
     deviations: Floats
     smoothed_weight: float  # The paper's lambda.
@@ -130,7 +131,7 @@ def _neighbours_block(
     for owner in range(first, last):
         user, count = users[owner], np.uint64(0)
         for entry in range(centred.starts[user], centred.starts[user + 1]):
-            item, x = centred.indices[entry], centred.values[entry]
+            item, x = job.vectors.rows.indices[entry], centred.values[entry]
             for shared in range(np.uint64(raters.starts[item]), np.uint64(raters.starts[item + 1])):
                 other = raters.indices[shared]
                 met[count] = other
@@ -155,13 +156,14 @@ def _neighbours_block(
 
 def smoothed_neighbours(job: Smoothing, users: Integers) -> Shortlists:
     """Each user's best candidates by the correlation of their ratings with the smoothed ones."""
-    raters = transpose(job.centred, len(job.deviations))[0]
-    smoothed = (
-        job.smoothed_weight
-        * job.deviations[row_numbers(raters.starts), job.members[raters.indices]]
+    raters = job.vectors.columns
+    items = np.repeat(
+        np.arange(len(job.deviations)),
+        np.bincount(job.centred.indices, minlength=len(job.deviations)),
     )
+    smoothed = job.smoothed_weight * job.deviations[items, job.members[raters.indices]]
     real = (1 - job.smoothed_weight) * raters.values
-    steps, size = steps_through(job.centred, raters.starts)[users], len(job.members)
+    steps, size = steps_through(job.vectors.rows, raters.starts)[users], len(job.members)
     lists = shortlists(np.minimum(steps, min(job.keep, size)))
     run = partial(
         _neighbours_block,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrec.kernels.arrays import Floats, Indices, Sparse
+from graphrec.kernels.arrays import Floats, Indices, Sparse, starts_of
 from graphrec.kernels.jit import add_lanes, helper, kernel
 from graphrec.kernels.sparse import transpose
 
@@ -24,10 +24,26 @@ class Vectors(NamedTuple):
     feature_weights: Floats
 
 
-def vectors_from(columns: Sparse, nodes: int, feature_weights: Floats | None = None) -> Vectors:
-    """The vectors of `nodes` nodes, given each feature's values."""
+def vectors_from(
+    columns: Sparse, nodes: int, hub: int, feature_weights: Floats | None = None
+) -> Vectors:
+    """The vectors of `nodes` nodes, given each feature's values.
+
+    A feature of more than `hub` nodes becomes several, each of a run of those nodes. That leaves
+    every node's own sums as they are, and bounds the pairs at `hub` per value.
+    """
+    sizes = np.diff(columns.starts)
+    weights = np.ones(len(sizes)) if feature_weights is None else feature_weights
+    if sizes.max(initial=0) > hub:
+        runs = np.maximum(-(-sizes // hub), 1)
+        feature = np.repeat(np.arange(len(sizes)), runs)
+        run = np.arange(len(feature)) - starts_of(runs)[feature]
+        starts = columns.starts[feature] + sizes[feature] * run // runs[feature]
+        columns, weights = (
+            columns._replace(starts=np.append(starts, columns.starts[-1])),
+            weights[feature],
+        )
     rows, place_in_column = transpose(columns, nodes)
-    weights = np.ones(len(columns.starts) - 1) if feature_weights is None else feature_weights
     return Vectors(rows, columns, place_in_column, weights)
 
 

@@ -1,5 +1,6 @@
 """A method is an edge recipe plus a scoring rule."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import Field, dataclass, fields, replace
@@ -11,9 +12,10 @@ from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, ids_of, joined
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
 from graphrec.data.table import Source
-from graphrec.errors import DataError, UsageError
-from graphrec.kernels.arrays import Integers
+from graphrec.errors import DataError, HubWarning, UsageError
+from graphrec.kernels.arrays import Floats, Integers, Sparse
 from graphrec.kernels.neighbours import Shaping
+from graphrec.kernels.overlap import Vectors, vectors_from
 from graphrec.methods.lists import alike_raters
 from graphrec.methods.model import Model
 from graphrec.methods.parameters import (
@@ -65,6 +67,12 @@ class Method(ABC):
     )
     rank: Rank = parameter(
         "evidence", choice("evidence", "prediction", "frequency"), "What orders a list"
+    )
+
+    hub: int | All = parameter(
+        20_000,
+        whole(2).or_word("all"),
+        "Whatever more nodes than this share counts as shared only within runs of so many",
     )
 
     def __post_init__(self) -> None:
@@ -159,6 +167,25 @@ class Method(ABC):
     def _needs_ratings(self) -> str | None:
         """The setting, if any, that makes implicit data unusable."""
         return None
+
+    def _vectors(self, columns: Sparse, size: int, weights: Floats | None = None) -> Vectors:
+        """The vectors to compare, given the nodes that have each feature."""
+        hub = limit(self.hub)
+        if hubs := np.count_nonzero(np.diff(columns.starts) > hub):
+            nodes = EDGE_TYPES[self.scoring().edge_type].source.lower()
+            shared = (
+                "properties"
+                if "catalogues" in self.reads
+                else {"user": "items"}.get(nodes, "users")
+            )
+            warnings.warn(
+                f"{self.name}: {hubs:,} of the {shared} each join over {hub:,} {nodes}s. To bound the "
+                f"work, these join {nodes}s only within runs of that many, in id order. "
+                "hub=all compares every pair.",
+                HubWarning,
+                stacklevel=1,
+            )
+        return vectors_from(columns, size, hub, weights)
 
     def _shaping(self, amplify: float = 1.0, negative: bool = False) -> Shaping:
         shrink = 0.0 if "shrink" in self.unused else settled(self.shrink)

@@ -9,7 +9,6 @@ from graphrec.data.edges import DEVIATES, SIMILAR_ITEM, Edges, EdgeType
 from graphrec.data.ratings import Ratings
 from graphrec.kernels.arrays import Integers, Sparse, row_numbers, starts_of
 from graphrec.kernels.neighbours import most_similar
-from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.ridge import Learning, learn_slopes_and_offsets
 from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.kernels.sparse import strongest_first
@@ -60,7 +59,7 @@ class BaselineKNN(Bias):
         baselines = (
             ratings.scale.mean + user_biases[row_numbers(rated.starts)] + item_biases[rated.indices]
         )
-        vectors = vectors_from(rated._replace(values=rated.values - baselines), len(ratings.items))
+        vectors = self._vectors(rated._replace(values=rated.values - baselines), len(ratings.items))
         cosine = SIMILARITIES["cosine"]
         if self.learn:
             check_candidates(self.name, 2 * keep, ratings)

@@ -11,6 +11,7 @@ from graphrec.kernels.arrays import Floats, Integers
 from graphrec.kernels.clusters import Smoothing, cluster_deviations, k_means, smoothed_neighbours
 from graphrec.kernels.selection import check_edge_count
 from graphrec.kernels.similarities import SIMILARITIES
+from graphrec.kernels.sparse import transpose
 from graphrec.methods.base import Method
 from graphrec.methods.centring import centred_values
 from graphrec.methods.lists import listed_edges
@@ -75,6 +76,7 @@ class ClusterSmoothing(Method):
         deviations = cluster_deviations(centred, members, items, clusters, self.prior)
         job = Smoothing(
             centred,
+            self._vectors(transpose(centred, items)[0], len(ratings.users)),
             members,
             deviations,
             self.lambda_,

@@ -12,7 +12,6 @@ from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Integers, Sparse
 from graphrec.kernels.neighbours import most_similar
-from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.methods.base import Method
 from graphrec.methods.lists import listed_edges
@@ -98,7 +97,7 @@ class Content(Method):
             )
         similarity = SIMILARITIES["full-cosine" if self.similarity == "cosine" else "euclidean"]
         lists = most_similar(
-            vectors_from(columns, len(ids)),
+            self._vectors(columns, len(ids)),
             similarity,
             Formula(similarity.formula),
             self._shaping(self.amplify, self.negative),

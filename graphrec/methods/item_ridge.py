@@ -21,7 +21,7 @@ from graphrec.methods.parameters import (
     parameter,
     settled,
 )
-from graphrec.methods.rp3beta import discounted_vectors, likeliest_walks
+from graphrec.methods.rp3beta import discounted, likeliest_walks
 from graphrec.scoring.settings import Purpose, Rule
 
 # An item's regression takes the square of its candidates in memory.
@@ -60,11 +60,14 @@ class ItemRidge(Method):
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         keep = check_candidates(self.name, limit(settled(self.keep)), ratings)
+        vectors = self._vectors(discounted(ratings, self.alpha), len(ratings.items))
         # Among the walks to one item beta changes nothing.
-        lists = likeliest_walks(ratings, self.alpha, 0.0, self._shaping(), keep, False, nodes)
+        lists = likeliest_walks(vectors, self.alpha, 0.0, self._shaping(), keep, False, nodes)
         edges = listed_edges(SIMILAR_ITEM, lists, nodes, ratings)
+        if self.user_discount != self.alpha:
+            vectors = self._vectors(discounted(ratings, self.user_discount), len(ratings.items))
         regress_columns(
-            discounted_vectors(ratings, self.user_discount),
+            vectors,
             settled(self.ridge) + self.dropout * ratings.item_counts,
             np.arange(len(ratings.items)) if nodes is None else nodes,
             Sparse(starts_of(lists.sizes), edges.sources, edges.properties["weight"]),

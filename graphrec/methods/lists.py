@@ -9,6 +9,7 @@ from graphrec.kernels.neighbours import Shaping, most_similar
 from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import SIMILARITIES, Formula
+from graphrec.scoring.settings import EVERY
 
 
 def listed_edges(
@@ -31,7 +32,7 @@ def listed_edges(
 
 def alike_raters(ratings: Ratings, users: Integers, keep: int) -> Edges:
     """Those who gave the same items the nearest ratings. Unlike a correlation, one item will do."""
-    msd, vectors = SIMILARITIES["msd"], vectors_from(ratings.by_item, len(ratings.users))
+    msd, vectors = SIMILARITIES["msd"], vectors_from(ratings.by_item, len(ratings.users), EVERY)
     shaping = Shaping(min_overlap=1.0, amplify=1.0, shrink=10.0, negative=False)
     lists = most_similar(vectors, msd, Formula(msd.formula), shaping, keep, False, users)
     return listed_edges(SIMILAR_USER, lists, users, ratings)

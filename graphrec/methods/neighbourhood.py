@@ -10,7 +10,6 @@ from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Integers
 from graphrec.kernels.neighbours import most_similar
-from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.similarities import (
     DEFAULT_VOTE,
     MSD_THRESHOLD,
@@ -117,7 +116,7 @@ class Neighbourhood(Method):
                 values = values * np.repeat(rarity, counts)
         max_msd = 0.0 if self.max_msd == "off" else self.max_msd
         lists = most_similar(
-            vectors_from(features._replace(values=values), size, feature_weights),
+            self._vectors(features._replace(values=values), size, feature_weights),
             similarity,
             Formula(similarity.formula, max_msd, float(self.extra_items)),
             self._shaping(self.amplify, self.negative),

@@ -8,7 +8,6 @@ import numpy as np
 from graphrec.data.edges import HORTS, PREDICTS, Edges, EdgeType
 from graphrec.data.ratings import Ratings
 from graphrec.kernels.arrays import Indices, Integers
-from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.transforms import TRANSFORMS, Fitting, Transformed, horts_and_predictors
 from graphrec.methods.base import Method
 from graphrec.methods.parameters import (
@@ -112,7 +111,7 @@ class Predictability(Method):
             span=float(ratings.scale.high - ratings.scale.low),
             keep=limit(settled(self.keep)),
         )
-        vectors = vectors_from(ratings.by_item, len(ratings.users))
+        vectors = self._vectors(ratings.by_item, len(ratings.users))
         horts, predictors = horts_and_predictors(vectors, fitting, users)
         predicted, predicting, predicts_properties = _unpack(predictors, users)
         horting, horted, horts_properties = _unpack(horts, users)

@@ -7,9 +7,9 @@ import numpy as np
 
 from graphrec.data.edges import SIMILAR_ITEM, Edges, EdgeType
 from graphrec.data.ratings import Ratings
-from graphrec.kernels.arrays import Floats, Integers
+from graphrec.kernels.arrays import Integers, Sparse
 from graphrec.kernels.neighbours import Shaping, most_similar
-from graphrec.kernels.overlap import Vectors, vectors_from
+from graphrec.kernels.overlap import Vectors
 from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import WALK, Formula, Similarity
 from graphrec.methods.base import Method
@@ -44,19 +44,19 @@ class RP3beta(Method):
 
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         keep = limit(settled(self.keep))
-        lists = likeliest_walks(ratings, self.alpha, self.beta, self._shaping(), keep, True, nodes)
+        vectors = self._vectors(discounted(ratings, self.alpha), len(ratings.items))
+        lists = likeliest_walks(vectors, self.alpha, self.beta, self._shaping(), keep, True, nodes)
         return (listed_edges(SIMILAR_ITEM, lists, nodes, ratings, owner_speaks=True),)
 
 
-def discounted_vectors(ratings: Ratings, power: float, values: Floats | float = 1.0) -> Vectors:
-    """Items over users, such that a product of two weighs each user by count^-power."""
+def discounted(ratings: Ratings, power: float) -> Sparse:
+    """Each user's items, valued so that a product of two weighs the user by count^-power."""
     counts = ratings.user_counts
-    scaled = np.repeat(np.maximum(counts, 1) ** (-power / 2), counts) * values
-    return vectors_from(ratings.by_user._replace(values=scaled), len(ratings.items))
+    return ratings.by_user._replace(values=np.repeat(np.maximum(counts, 1) ** (-power / 2), counts))
 
 
 def likeliest_walks(
-    ratings: Ratings,
+    vectors: Vectors,
     alpha: float,
     beta: float,
     shaping: Shaping,
@@ -66,8 +66,6 @@ def likeliest_walks(
 ) -> Shortlists:
     """For each item, the likeliest walks from it if `owner_speaks`, or else to it."""
     walk = Similarity(WALK, 2, symmetric=False)
-    counts = np.maximum(ratings.item_counts, 1)
+    counts = np.maximum(np.diff(vectors.rows.starts), 1)
     formula = Formula(WALK, factors=np.array([counts**-alpha, counts**-beta]))
-    return most_similar(
-        discounted_vectors(ratings, alpha), walk, formula, shaping, keep, owner_speaks, nodes
-    )
+    return most_similar(vectors, walk, formula, shaping, keep, owner_speaks, nodes)

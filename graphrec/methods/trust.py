@@ -9,7 +9,6 @@ from graphrec.data.edges import TRUSTS, Edges, EdgeType
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Integers, Sparse
-from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.kernels.trust import MERGES, Trusted, direct_and_inferred
 from graphrec.methods.base import Method
@@ -52,7 +51,7 @@ class Trust(Method):
         similarity = SIMILARITIES["full-cosine" if ratings.scale.implicit else "pearson"]
         raters = ratings.by_item._replace(values=centred_values(ratings, "user", similarity))
         legs, inferred = direct_and_inferred(
-            vectors_from(_no_rows(0) if self.sources == "stated" else raters, len(everyone)),
+            self._vectors(_no_rows(0) if self.sources == "stated" else raters, len(everyone)),
             Formula(similarity.formula),
             similarity.lanes,
             self._shaping(negative=self.negative),

@@ -14,7 +14,7 @@ from graphrec.methods.cluster_smoothing import deviation_edges
 from graphrec.methods.parameters import NOT_NEGATIVE, parameter
 from graphrec.scoring.settings import Purpose, Rule, Scoring
 
-_SHARED = ("keep", "k", "min_overlap", "shrink", "damping", "rank")
+_SHARED = ("keep", "k", "min_overlap", "shrink", "damping", "rank", "hub")
 _ROUNDS = 10
 
 

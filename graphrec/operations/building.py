@@ -1,6 +1,8 @@
 """Building models into a store, and bringing them up to date."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from graphrec import progress
@@ -26,6 +28,18 @@ def named_methods(specs: Sequence[str | Method], name: str | None) -> dict[str, 
     if len(named) < len(methods):
         raise UsageError("Two of these would have the same name. Build each with its own --name.")
     return named
+
+
+def recipe_for(
+    scheduler: object, staging: str | os.PathLike[str] | None
+) -> AbstractContextManager[Recipe]:
+    if scheduler is not None:
+        from graphrec.operations.cluster import recipe_on  # Dask is an extra.
+
+        return recipe_on(scheduler, staging)
+    if staging is not None:
+        raise UsageError("--staging is for a build with --scheduler.")
+    return nullcontext(Method.edges)
 
 
 def default_methods(ratings: Ratings) -> list[str]:
@@ -67,9 +81,7 @@ class _Source:
         return self._session.put_model(record, recipe(stated, self.ratings), self.ratings)
 
 
-def build(
-    session: Session, methods: dict[str, Method], recipe: Recipe = Method.edges
-) -> list[ModelRecord]:
+def build(session: Session, methods: dict[str, Method], recipe: Recipe) -> list[ModelRecord]:
     source = _Source(session, methods.values())
     methods = methods or named_methods(default_methods(source.ratings), None)
     for name, stated in methods.items():

@@ -2,12 +2,13 @@
 
 import math
 import time
+from collections.abc import Callable
 
 from graphrec.data.ids import MAX_ID_LENGTH
 from graphrec.errors import DataError, UnknownIdError, UsageError
 from graphrec.store.live import Entry, entry_of, put_entry, put_revision
-from graphrec.store.protocol import Session
-from graphrec.store.records import Header
+from graphrec.store.protocol import Session, Store
+from graphrec.store.records import FORMAT, Header
 
 # This many ratings show the whole scale, so one outside it is a slip.
 _ENOUGH_TO_SHOW_THE_SCALE = 100
@@ -31,6 +32,19 @@ def check_id(id_: str, role: str) -> str:
     ):
         raise UsageError(f"The {role} must be text of 1 to {MAX_ID_LENGTH:,} characters.")
     return id_
+
+
+def make(store: Store, change: Callable[[Session], None]) -> None:
+    """Make a live change, first bringing the graph to today's format if need be."""
+
+    def attempt(session: Session) -> bool:
+        if current := require_own_ratings(session).format == FORMAT:
+            change(session)
+        return current
+
+    while not store.live(attempt):
+        with store.writing() as session:
+            session.add(session.require_data(), (), {})
 
 
 def rate(session: Session, user: str, item: str, rating: float | None) -> None:

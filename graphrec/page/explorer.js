@@ -109,7 +109,7 @@ async function userPanel(user) {
   const history = await call("history", { user });
   const figure = (rated) => (rated.rating == null ? "seen" : number(rated.rating));
   const rows = history.slice(0, MOST_HISTORY).map((rated) => row(address({ why: rated.item }), nameOf(rated), figure(rated)));
-  const note = history.length ? `${history.length.toLocaleString()} rated, the latest first` : "Nothing rated yet. Pick an item and rate it.";
+  const note = history.length ? `A user with ${history.length.toLocaleString()} rated` : "Nothing rated yet. Pick an item and rate it.";
   return { name: user, note, rows, history };
 }
 

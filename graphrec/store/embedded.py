@@ -1,48 +1,40 @@
 """LadybugDB in one file, shared between threads and processes.
 
 A load or a build works on a copy and renames it over the original, so a kill, a full disk or an
-error leaves the old graph whole. A live change is appended to the engine's log, which is folded
-into the file whenever nobody is reading. A build repeats on its copy those that it missed.
+error leaves the old graph whole. Live changes go to the original meanwhile, and a build repeats
+on its copy those that it missed.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from graphrec import progress
 from graphrec.errors import StoreError
 from graphrec.store.embedded_files import (
     Draft,
-    beside,
-    changing_in_place,
-    execute,
     locked,
     open_database,
     size_of,
 )
+from graphrec.store.embedded_log import Log
 from graphrec.store.embedded_session import EmbeddedSession, Snapshot
 from graphrec.store.live import catch_up
 from graphrec.store.protocol import Result, Session
-
-# Every open replays the log, so each time it grows by this much, readers are given time to leave.
-_LOG_STEP = 64_000
-_PATIENCE_SECONDS = 0.5
 
 
 class EmbeddedStore:
     def __init__(self, path: str) -> None:
         self.address = path
         self._path = Path(path).expanduser().resolve()
-        self._log = beside(self._path, ".wal")
+        self._log = Log(self._path, path)
         self._opened: tuple[tuple[int, ...], Snapshot] | None = None
-        self._left_a_log = False
 
     def _current(self) -> Snapshot:
         """The graph as it is now. An earlier one closes when its last reader ends. Hold the gate."""
-        if any(beside(self._path, suffix).exists() for suffix in (".shadow", ".wal.checkpoint")):
-            self._fold()  # One was cut short, and only a writer can finish it.
+        self._log.recover()
         status = self._path.stat()
-        version = (status.st_ino, status.st_mtime_ns, size_of(self._log))
+        version = (status.st_ino, status.st_mtime_ns, size_of(self._log.path))
         if self._opened is None or self._opened[0] != version:
             try:
                 self._opened = version, Snapshot(open_database(self._path, read_only=True))
@@ -96,9 +88,8 @@ class EmbeddedStore:
                         ahead.read(self._current())
                         self._catch_up(session, ahead, revision)
                 # The old file's log must never meet the new file.
-                if self._log.exists() and size_of(self._path):
-                    self._fold()
-                self._log.unlink(missing_ok=True)
+                self._log.fold()
+                self._log.path.unlink(missing_ok=True)
                 draft.publish()
 
     def _catch_up(self, behind: EmbeddedSession, ahead: Session, since: int) -> int:
@@ -112,37 +103,10 @@ class EmbeddedStore:
         return revision
 
     def live(self, change: Callable[[Session], Result]) -> Result:
-        with (
-            self._translated_errors(),
-            locked(self._path, "ratings"),
-            locked(self._path, "gate"),
-            ExitStack() as cleanup,
-        ):
-            session, before = EmbeddedSession(self.address, cleanup), size_of(self._log)
+        with self._translated_errors():
             if not size_of(self._path):
-                return change(session)
-            self._current()
-            session.use(cleanup.enter_context(changing_in_place(self._path)))
-            session.rows("BEGIN TRANSACTION", {})
-            result = change(session)
-            session.rows("COMMIT", {})
-            overdue = size_of(self._log) // _LOG_STEP > before // _LOG_STEP
-            # The change is safe in the log by now, so a full disk here is no failure.
-            with (
-                locked(self._path, "readers", seconds=_PATIENCE_SECONDS * overdue) as alone,
-                suppress(StoreError),
-            ):
-                if alone:
-                    session.rows("CHECKPOINT", {})
-            self._left_a_log = self._log.exists()
-            return result
-
-    def _fold(self, seconds: float | None = None) -> None:
-        """Move the log into the file, once the readers have left. Hold the gate."""
-        with locked(self._path, "readers", seconds=seconds) as alone:
-            if alone:
-                with changing_in_place(self._path) as connection:
-                    execute(connection, "CHECKPOINT", {})
+                EmbeddedSession(self.address, ExitStack()).require_data()
+            return self._log.append(change)
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -155,8 +119,4 @@ class EmbeddedStore:
 
     def close(self) -> None:
         self._opened = None
-        if self._left_a_log:
-            self._left_a_log = False
-            with suppress(OSError, StoreError), locked(self._path, "gate"):
-                if self._log.exists():
-                    self._fold(_PATIENCE_SECONDS)
+        self._log.close()
