@@ -95,7 +95,7 @@ def lenskit_cosine(matrix):
     def train():
         scorer = ItemKNNScorer(feedback="implicit", save_nbrs=KEEP)
         scorer.train(data)
-        return scorer.sim_matrix.values.field("value").to_numpy()
+        return scorer.sim_matrix.values.to_numpy()
 
     return train
 

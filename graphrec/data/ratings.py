@@ -16,9 +16,11 @@ from graphrec.kernels.arrays import (
     Indices,
     Integers,
     Sparse,
+    column_sums,
     only_entries,
     pair_numbers,
     row_numbers,
+    row_sums,
     starts_of,
 )
 
@@ -123,7 +125,7 @@ class Ratings:
     def describe(self) -> str:
         """The size and scale, in words."""
         users = np.count_nonzero(np.diff(self.seen.starts))
-        items = np.count_nonzero(np.bincount(self.seen.indices))
+        items = np.count_nonzero(column_sums(self.seen.indices, None, len(self.items)))
         size = f"{len(self):,} {self.kind} by {users:,} users of {items:,} items"
         if self.scale.implicit:
             return size
@@ -155,7 +157,8 @@ class Ratings:
     def user_means(self) -> Floats:
         """NaN for a user with no ratings."""
         rated = _without_nan(self.seen)
-        return _means(row_numbers(rated.starts), rated.values, len(self.users))
+        with np.errstate(invalid="ignore"):
+            return row_sums(rated) / np.diff(rated.starts)
 
     @cached_property
     def user_bases(self) -> Floats:
@@ -165,7 +168,8 @@ class Ratings:
     @cached_property
     def item_means(self) -> Floats:
         rated = _without_nan(self.seen)
-        return _means(rated.indices, rated.values, len(self.items))
+        with np.errstate(invalid="ignore"):
+            return column_sums(rated.indices, rated.values, len(self.items)) / self.item_counts
 
     @property
     def user_counts(self) -> Integers:
@@ -173,24 +177,27 @@ class Ratings:
 
     @cached_property
     def item_counts(self) -> Integers:
-        return np.bincount(self.by_user.indices, minlength=len(self.items))
+        return column_sums(self.by_user.indices, None, len(self.items)).astype(np.int64)
 
     @cached_property
     def pairs(self) -> Integers:
         """A number for each entry's user and item, ascending."""
         return pair_numbers(row_numbers(self.seen.starts), self.seen.indices)
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row per entry: user, item, rating and, if any is known, timestamp."""
+    def to_frame(self, entries: Integers | None = None) -> pd.DataFrame:
+        """A row for each entry, or for some: user, item, rating and, if any is known, timestamp."""
+        rows = slice(None) if entries is None else entries
         frame = pd.DataFrame(
             {
-                "user": self.users.take(row_numbers(self.seen.starts)),
-                "item": self.items.take(self.seen.indices),
-                "rating": self.seen.values,
+                "user": self.users.take(row_numbers(self.seen.starts)[rows]),
+                "item": self.items.take(self.seen.indices[rows]),
+                "rating": self.seen.values[rows],
             }
         )
         if self.times is not None:
-            frame["timestamp"] = pd.arrays.IntegerArray(self.times, self.times == NO_TIME)
+            frame["timestamp"] = pd.arrays.IntegerArray(
+                self.times[rows], self.times[rows] == NO_TIME
+            )
         return frame
 
     def check_within_scale(self) -> None:
@@ -239,6 +246,14 @@ class Ratings:
         """Add `newer`. It wins a shared pair unless both have a time and its own is earlier."""
         old = self.including(newer.users, newer.items)
         new = newer.including(self.users, self.items)
+        settings = (
+            newer.kind,
+            newer.stated_scale or self.stated_scale,
+            self.min_rating if newer.min_rating is None else newer.min_rating,
+        )
+        if not len(old):
+            merged = Ratings(new.users, new.items, new.seen, new.times, *settings)
+            return Update(merged, np.ones(len(new), bool), np.zeros(len(new), bool))
         pairs = np.sort(np.concatenate((old.pairs, new.pairs)), kind="stable")
         pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         old_at, new_at = np.searchsorted(pairs, old.pairs), np.searchsorted(pairs, new.pairs)
@@ -262,9 +277,7 @@ class Ratings:
             old.items,
             Sparse(starts, pairs.astype(np.uint32), values),
             times if (times != NO_TIME).any() else None,
-            newer.kind,
-            newer.stated_scale or self.stated_scale,
-            self.min_rating if newer.min_rating is None else newer.min_rating,
+            *settings,
         )
         return Update(merged, added, changed & ~added)
 
@@ -310,8 +323,3 @@ def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
 def _without_nan(rows: Sparse) -> Sparse:
     known = ~np.isnan(rows.values)
     return rows if known.all() else only_entries(rows, known)
-
-
-def _means(groups: Indices, values: Floats, size: int) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return np.bincount(groups, values, size) / np.bincount(groups, minlength=size)

@@ -46,3 +46,18 @@ def pair_numbers(rows: Indices, columns: Indices) -> Integers:
 def only_entries(rows: Sparse, chosen: NDArray[np.bool_]) -> Sparse:
     starts = np.searchsorted(np.flatnonzero(chosen), rows.starts)
     return Sparse(starts, rows.indices[chosen], rows.values[chosen])
+
+
+def row_sums(rows: Sparse) -> Floats:
+    sums, filled = np.zeros(len(rows.starts) - 1), np.flatnonzero(np.diff(rows.starts))
+    sums[filled] = np.add.reduceat(rows.values, rows.starts[filled])
+    return sums
+
+
+def column_sums(indices: Indices, values: Floats | None, width: int) -> Floats:
+    """With no values, the counts. It goes in pieces, as `bincount` copies the indices to 64 bits."""
+    sums, piece = np.zeros(width), max(1 << 22, width)
+    for first in range(0, len(indices), piece):
+        part = slice(first, first + piece)
+        sums += np.bincount(indices[part], None if values is None else values[part], width)
+    return sums

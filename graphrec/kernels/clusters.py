@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers, Sparse
-from graphrec.kernels.jit import add_lanes, kernel
+from graphrec.kernels.jit import kernel
 from graphrec.kernels.neighbour_rules import Deviations, no_deviations, spread_row
 from graphrec.kernels.neighbours import Shaping, shape
 from graphrec.kernels.overlap import Vectors, overlaps_for
-from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, shortlists
+from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, scratch_for, shortlists
+from graphrec.kernels.simd import add_lanes
 from graphrec.kernels.sparse import steps_through
 from graphrec.kernels.threads import run_blocks
 
@@ -126,7 +127,7 @@ def _neighbours_block(
     centred, size, clusters = job.centred, len(job.members), job.deviations.shape[1]
     running, met, overlaps, _ = overlaps_for(size, 4, False)
     row = Entries(met, np.empty(size), np.empty(size, np.uint32))
-    sums, scratch = np.empty((2, clusters)), np.empty((2, size + 1))
+    sums, scratch = np.empty((2, clusters)), scratch_for(size)
     sizes = np.bincount(job.members + 1, minlength=clusters + 1)[1:]
     for owner in range(first, last):
         user, count = users[owner], np.uint64(0)

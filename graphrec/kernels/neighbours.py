@@ -7,18 +7,28 @@ import numpy as np
 
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers
 from graphrec.kernels.jit import helper, kernel
-from graphrec.kernels.overlap import N, Vectors, measure, overlaps_for
+from graphrec.kernels.overlap import N, Overlaps, Vectors, measure, overlaps_for
+from graphrec.kernels.panels import Plan, measure_panel, panel_for, plan_panels
 from graphrec.kernels.selection import (
+    KEYS,
+    LEAST_STRENGTH,
+    PLACES,
     Entries,
     Shortlists,
     copy_entry,
     empty_entries,
     keep_strongest,
+    places_from,
+    scratch_for,
     shortlists,
 )
+from graphrec.kernels.simd import PANEL
 from graphrec.kernels.similarities import Formula, Similarity, weigh
-from graphrec.kernels.sparse import row_totals, steps_through
+from graphrec.kernels.sparse import narrowed, row_totals, steps_through
 from graphrec.kernels.threads import over_blocks
+
+# More values than this outgrow the processor's cache, and reading them sets the pace.
+CACHED_VALUES = 2_000_000
 
 
 class Shaping(NamedTuple):
@@ -43,7 +53,7 @@ class _Job(NamedTuple):
     nodes: Integers
     steps: Integers
     lists: Shortlists
-    floors: Floats  # A weight no stronger than its owner's floor cannot get in.
+    floors: Floats  # A weight under its owner's floor cannot get in. A stale one is safe.
 
 
 @helper
@@ -61,55 +71,99 @@ def shape(shaping: Shaping, weights: Floats, overlaps: Floats, count: int) -> No
         weights[i] = weight if (weight > least) & (overlaps[i] >= shaping.min_overlap) else 0.0
 
 
+class _Workspace(NamedTuple):
+    """One block's scratch space, and what it found for other lists, which it must not touch."""
+
+    weights: Floats
+    overlaps: Indices
+    scratch: Floats
+    offered_to: Indices
+    offers: Entries
+
+
+@kernel
+def _workspace_for(size: int, offers: int) -> _Workspace:
+    return _Workspace(
+        np.empty(size),
+        np.empty(size, np.uint32),
+        scratch_for(size),
+        np.empty(offers, np.uint32),
+        empty_entries(offers),
+    )
+
+
+@helper
+def _select(
+    job: _Job, owner: int, found: Overlaps, count: int, space: _Workspace, offered: int
+) -> int:
+    """Fill the owner's list from what was measured, and return the new number of offers."""
+    row, overlaps = Entries(found.others, space.weights, space.overlaps), found.sums[N]
+    node, scratch = job.nodes[owner], space.scratch
+    for i in range(count):
+        row.overlaps[i] = np.int32(overlaps[i])
+    weigh(job.formula, job.totals, node, job.owner_speaks, found, count, row.weights)
+    shape(job.shaping, row.weights, overlaps, count)
+    job.floors[owner] = keep_strongest(row, 0, count, job.keep, job.lists, owner, scratch)
+    if not job.each_pair_once:
+        return offered
+    if not job.symmetric:
+        weigh(job.formula, job.totals, node, not job.owner_speaks, found, count, row.weights)
+        shape(job.shaping, row.weights, overlaps, count)
+    margins = scratch[KEYS, :count]
+    for i in range(count):
+        margins[i] = abs(row.weights[i]) - job.floors[found.others[i]]
+    for place in scratch[PLACES, : places_from(margins, 0.0, scratch[PLACES])]:
+        copy_entry(row, int(place), space.offers, offered)
+        space.offered_to[offered], space.offers.candidates[offered] = found.others[int(place)], node
+        offered += 1
+    return offered
+
+
 @kernel
 def _compare_block(job: _Job, first: int, last: int) -> tuple[Indices, Entries]:
-    """Fill the block's lists. Return what it found for other lists, which it must not touch."""
     size = len(job.vectors.rows.starts) - 1
-    found = overlaps_for(size, job.lanes, False)
-    overlaps, scratch = found.sums[N], np.empty((2, size + 1))
-    row = Entries(found.others, np.empty(size), np.empty(size, np.uint32))
-    room = (last - first) * last if job.each_pair_once else 0
-    room = min(room, job.steps[first:last].sum())
-    offered_to, offers, offered = np.empty(room, np.uint32), empty_entries(room), 0
+    room = min((last - first) * last, job.steps[first:last].sum()) if job.each_pair_once else 0
+    found, space, offered = overlaps_for(size, job.lanes, False), _workspace_for(size, room), 0
     for owner in range(first, last):
-        node = job.nodes[owner]
-        count = measure(job.vectors, node, job.each_pair_once, job.steps[owner], found)
-        for i in range(count):
-            row.overlaps[i] = overlaps[i]
-        weigh(job.formula, job.totals, node, job.owner_speaks, found, count, row.weights)
-        shape(job.shaping, row.weights, overlaps, count)
-        job.floors[owner] = keep_strongest(row, 0, count, job.keep, job.lists, owner, scratch)
-        if not job.each_pair_once:
-            continue
-        if not job.symmetric:
-            weigh(job.formula, job.totals, node, not job.owner_speaks, found, count, row.weights)
-            shape(job.shaping, row.weights, overlaps, count)
-        for i in range(count):
-            # Floors only rise, so a stale one is safe. A tie loses, as this node's number is
-            # higher than any in the other's list so far.
-            if abs(row.weights[i]) > job.floors[found.others[i]]:
-                copy_entry(row, i, offers, offered)
-                offered_to[offered], offers.candidates[offered] = found.others[i], node
-                offered += 1
-    return offered_to[:offered], offers
+        count = measure(job.vectors, job.nodes[owner], job.each_pair_once, job.steps[owner], found)
+        offered = _select(job, owner, found, count, space, offered)
+    return space.offered_to[:offered], space.offers
 
 
 @kernel
-def _accept(job: _Job, owners: Indices, offers: Entries, finish: bool) -> None:
+def _compare_panels(job: _Job, plan: Plan, first: int, last: int) -> tuple[Indices, Entries]:
+    """`first` and `last` count panels. Each node meets those before it in `order`."""
+    order = plan.order
+    first, last = first * PANEL, min(last * PANEL, len(order))
+    panel = panel_for(len(job.vectors.columns.starts) - 1, last, job.lanes, plan.like)
+    space, offered = _workspace_for(last, (last - first) * last), 0
+    for start in range(first, last, PANEL):
+        end = min(start + PANEL, last)
+        measure_panel(plan.rows, order, start, end, panel)
+        for place in range(start, end):
+            found = Overlaps(space.weights, order, panel.sums[place - start], False)
+            offered = _select(job, int(np.int64(order[place])), found, place, space, offered)
+    return space.offered_to[:offered], space.offers
+
+
+@kernel
+def _accept(
+    lists: Shortlists, floors: Floats, keep: int, owners: Indices, offers: Entries, finish: bool
+) -> None:
     """Append the offers. Cut a list to `keep` when it is full, and all of them to `finish`."""
-    lists, scratch = job.lists, np.empty((2, len(job.nodes) + 1))
+    scratch = scratch_for(min(len(floors), 2 * keep) + 1)
     for i in range(len(owners)):
         owner = int(np.int64(owners[i]))
         first, size = lists.starts[owner], lists.sizes[owner]
         if first + size == lists.starts[owner + 1]:
-            floor = keep_strongest(lists.entries, first, size, job.keep, lists, owner, scratch)
-            job.floors[owner] = floor
+            floor = keep_strongest(lists.entries, first, size, keep, lists, owner, scratch)
+            floors[owner] = floor
         copy_entry(offers, i, lists.entries, first + lists.sizes[owner])
         lists.sizes[owner] += 1
-    for owner in range(len(job.nodes) if finish else 0):
+    for owner in range(len(floors) if finish else 0):
         first, size = lists.starts[owner], lists.sizes[owner]
-        if size > job.keep:
-            keep_strongest(lists.entries, first, size, job.keep, lists, owner, scratch)
+        if size > keep:
+            keep_strongest(lists.entries, first, size, keep, lists, owner, scratch)
 
 
 def most_similar(
@@ -124,16 +178,23 @@ def most_similar(
     """One list for each of `nodes`, or for every node."""
     size = len(vectors.rows.starts) - 1
     owners = np.arange(size) if nodes is None else nodes
-    steps = steps_through(vectors.rows, vectors.columns.starts)[owners]
+    totals, steps = (
+        row_totals(vectors.rows),
+        steps_through(vectors.rows, vectors.columns.starts)[owners],
+    )
     reach = np.minimum(steps, size)
     # Measuring a pair once and offering it to both lists halves the sums but scatters the
     # selection. That pays where pairs share several features each.
     each_pair_once = bool(nodes is None and steps.sum() > 4 * reach.sum())
+    plan = None
     if each_pair_once:
-        steps = _steps_to_lower_nodes(vectors)
+        plan = plan_panels(vectors, totals, similarity.lanes, steps.sum() // 2)
+        steps = steps if plan else _steps_to_lower_nodes(vectors)
+    if not plan and len(vectors.rows.values) > CACHED_VALUES and steps.sum() > 100 * CACHED_VALUES:
+        vectors = vectors._replace(columns=narrowed(vectors.columns, size))
     job = _Job(
         vectors,
-        row_totals(vectors.rows),
+        totals,
         formula,
         shaping,
         similarity.lanes,
@@ -144,11 +205,17 @@ def most_similar(
         owners,
         steps,
         shortlists(np.minimum(reach, 2 * keep if each_pair_once else keep)),
-        np.zeros(len(owners)),
+        np.full(len(owners), LEAST_STRENGTH),
     )
-    for offers in over_blocks(partial(_compare_block, job), steps + 8 * reach, size, "Comparing"):
-        _accept(job, *offers, False)
-    _accept(job, np.empty(0, np.uint32), empty_entries(0), True)
+    if plan:
+        blocks = over_blocks(partial(_compare_panels, job, plan), plan.steps, 4 * size, "Comparing")
+    else:
+        blocks = over_blocks(partial(_compare_block, job), steps + 8 * reach, size, "Comparing")
+    for offers in blocks:
+        if each_pair_once:
+            _accept(job.lists, job.floors, keep, *offers, False)
+    if each_pair_once:
+        _accept(job.lists, job.floors, keep, np.empty(0, np.uint32), empty_entries(0), True)
     return job.lists
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec.kernels.arrays import Floats, Indices, Sparse, starts_of
-from graphrec.kernels.jit import add_lanes, helper, kernel
+from graphrec.kernels.jit import helper, kernel
+from graphrec.kernels.simd import add_lanes, prefetch
 from graphrec.kernels.sparse import transpose
 
 # The sums, over the features that both nodes have. x is the node's own value, y the other's and
@@ -13,6 +14,7 @@ from graphrec.kernels.sparse import transpose
 N, XY, XX, YY, X, Y, F = range(7)
 # With `plain`, the third and fourth of 4 sums are those of x and y, not of their squares.
 PLAIN_X, PLAIN_Y = XX, YY
+_AHEAD, _MOST_PREFETCHED = 2, 128
 
 
 class Vectors(NamedTuple):
@@ -57,12 +59,17 @@ class Overlaps(NamedTuple):
 
 
 @kernel
+def aligned_zeros(size: int) -> Floats:
+    """A vector that straddles two cache lines takes twice as long to add to."""
+    padded = np.zeros(size + 8)
+    return padded[(8 - np.int64(padded.ctypes.data) // 8 % 8) % 8 :]
+
+
+@kernel
 def overlaps_for(nodes: int, lanes: int, plain: bool) -> Overlaps:
     """Scratch space for the first `lanes` sums."""
-    padded = np.zeros(nodes * lanes + 8)
-    # A SIMD add that straddles two cache lines takes twice as long.
-    skip = (8 - np.int64(padded.ctypes.data) // 8 % 8) % 8
-    return Overlaps(padded[skip:], np.empty(nodes + 1, np.uint32), np.empty((lanes, nodes)), plain)
+    running = aligned_zeros(nodes * lanes)
+    return Overlaps(running, np.empty(nodes + 1, np.uint32), np.empty((lanes, nodes)), plain)
 
 
 @helper
@@ -75,15 +82,16 @@ def _add_column(columns: Sparse, first: int, last: int, x: float, f: float, into
             add_lanes(running, others[entry], (1.0, x * values[entry]))
     elif into.plain:
         for entry in entries:
-            add_lanes(running, others[entry], (1.0, x * values[entry], x, values[entry]))
+            y = np.float64(values[entry])
+            add_lanes(running, others[entry], (1.0, x * y, x, y))
     elif lanes == 4:
         for entry in entries:
-            y = values[entry]
+            y = np.float64(values[entry])
             add_lanes(running, others[entry], (1.0, x * y, x * x, y * y))
     else:
         fx = f * x
         for entry in entries:
-            y = values[entry]
+            y = np.float64(values[entry])
             add_lanes(running, others[entry], (1.0, fx * y, fx * x, f * y * y, fx, f * y, f, 0.0))
 
 
@@ -101,7 +109,20 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
     # Noting each node as it is met doubles the inner loop. Where most are met, look afterwards.
     note_as_met = 2 * steps < limit
     met = np.uint64(0)
+    running[np.uint64(node) * lanes] = 1.0  # So that it is never noted as met.
     for entry in range(rows.starts[node], rows.starts[node + 1]):
+        # Columns lie far apart, so the wait for each would take as long as adding it.
+        ahead = min(entry + _AHEAD, len(rows.indices) - 1)
+        soon = columns.starts[rows.indices[ahead]]
+        wanted = (
+            vectors.place_in_column[ahead]
+            if lower_only
+            else columns.starts[rows.indices[ahead] + 1] - soon
+        )
+        for line in range(soon, soon + min(wanted, _MOST_PREFETCHED), 16):
+            prefetch(columns.indices, line)
+            prefetch(columns.values, line)
+            prefetch(columns.values, line + 8)
         feature = rows.indices[entry]
         first = columns.starts[feature]
         last = first + vectors.place_in_column[entry] if lower_only else columns.starts[feature + 1]
@@ -109,7 +130,7 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
             for shared in range(np.uint64(first), np.uint64(last)):
                 other = columns.indices[shared]
                 others[met] = other
-                met += np.uint64((running[other * lanes] == 0) & (other != node))
+                met += np.uint64(running[other * lanes] == 0)
         f = vectors.feature_weights[feature]
         _add_column(columns, first, last, rows.values[entry], f, into)
     for lane in range(lanes):

@@ -24,7 +24,7 @@ from graphrec.kernels.ranking import (
     tally_for,
     top_lists,
 )
-from graphrec.kernels.selection import cut, passes
+from graphrec.kernels.selection import cut, passes, scratch_for
 
 PATHS, S, T, STRENGTH = range(4)
 _UNREACHED = -1
@@ -134,7 +134,7 @@ def path_deviations(
     """
     result, size = no_deviations(len(users)), len(graph.edges.starts) - 1
     search = _search_for(size)
-    nearest, ratings, keys = np.empty(size, np.uint32), np.empty(size), np.empty((2, size + 1))
+    nearest, ratings, keys = np.empty(size, np.uint32), np.empty(size), scratch_for(size)
     first = last = searched = 0
     for pair in range(len(users)):
         if pair == 0 or users[pair] != users[pair - 1]:

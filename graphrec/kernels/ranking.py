@@ -6,7 +6,7 @@ import numpy as np
 
 from graphrec.kernels.arrays import SCORE_GRID, Floats, Indices, Integers, Sparse
 from graphrec.kernels.jit import helper, kernel
-from graphrec.kernels.selection import cut, passes
+from graphrec.kernels.selection import KEYS, PLACES, choose, scratch_for
 
 UNMET, MET, CLOSED = range(3)
 
@@ -38,7 +38,7 @@ def top_lists(users: int, n: int) -> TopLists:
 @kernel
 def tally_for(items: int) -> Tally:
     met = np.empty(items + 1, np.uint32)
-    return Tally(np.zeros(items), np.zeros(items, np.uint32), met, np.empty((2, items + 1)))
+    return Tally(np.zeros(items), np.zeros(items, np.uint32), met, scratch_for(items))
 
 
 @helper
@@ -73,17 +73,15 @@ def add_row(tally: Tally, count: int, rows: Sparse, row: int, scale: float, offs
 def take_best(tally: Tally, count: int, lists: TopLists, row: int) -> None:
     """Move the best of the met items to a row of `lists`, and clear the tally."""
     scores, states, met, scratch = tally
-    keys = scratch[0, :count]
+    keys = scratch[KEYS]
     for i in range(count):
         keys[i] = on_grid(scores[met[i]])
-    bar = cut(keys, met, lists.items.shape[1], scratch[1])
+    lists.sizes[row] = choose(met[:count], lists.items.shape[1], -np.inf, scratch)[0]
+    for rank in range(lists.sizes[row]):
+        item = met[int(scratch[PLACES, rank])]
+        lists.items[row, rank], lists.scores[row, rank] = item, scores[item]
     for i in range(count):
-        item = met[i]
-        if passes(keys[i], item, bar):
-            lists.items[row, lists.sizes[row]] = item
-            lists.scores[row, lists.sizes[row]] = scores[item]
-            lists.sizes[row] += 1
-        scores[item], states[item] = 0.0, UNMET
+        scores[met[i]], states[met[i]] = 0.0, UNMET
 
 
 @kernel

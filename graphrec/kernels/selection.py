@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Floats, Indices, Integers, starts_of
 from graphrec.kernels.jit import helper, kernel
+from graphrec.kernels.simd import CHUNK, at_least, trailing_zeros
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
 # About 8 GB. A million items at keep=100 need a fifth of it.
 MAX_EDGES = 500_000_000
+KEYS, PLACES, _SPARE, _FEW_KEYS, _FEW_CANDIDATES = range(5)
+LEAST_STRENGTH = 1e-300
 
 
 class Entries(NamedTuple):
@@ -50,6 +53,12 @@ def empty_entries(size: int) -> Entries:
     return Entries(np.empty(size, np.uint32), np.empty(size), np.empty(size, np.uint32))
 
 
+@kernel
+def scratch_for(candidates: int) -> Floats:
+    """What choosing among so many needs. The first row is the caller's, for the keys."""
+    return np.empty((5, candidates + 1))
+
+
 def check_edge_count(count: int, cure: str) -> None:
     if count > MAX_EDGES:
         raise UsageError(
@@ -61,7 +70,11 @@ def shortlists(capacities: Integers) -> Shortlists:
     """Empty lists with room for `capacities` entries each."""
     starts = starts_of(capacities)
     check_edge_count(starts[-1], "a lower keep, such as keep=100")
-    return Shortlists(starts, np.zeros(len(capacities), np.int64), empty_entries(int(starts[-1])))
+    # NumPy asks for huge pages, which are several times quicker to fill than numba's.
+    entries = Entries(
+        np.empty(starts[-1], np.uint32), np.empty(starts[-1]), np.empty(starts[-1], np.uint32)
+    )
+    return Shortlists(starts, np.zeros(len(capacities), np.int64), entries)
 
 
 @helper
@@ -116,7 +129,7 @@ def _kth_largest(keys: Floats, count: int, k: int) -> tuple[float, int, int]:
 
 
 @helper
-def cut(keys: Floats, candidates: Indices, k: int, scratch: Floats) -> tuple[float, float]:
+def cut(keys: Floats, candidates: NDArray[Any], k: int, scratch: Floats) -> tuple[float, float]:
     """Where the k largest keys end, ties going to the lower candidate: see `passes`."""
     count = len(keys)
     if count <= k:
@@ -134,9 +147,62 @@ def cut(keys: Floats, candidates: Indices, k: int, scratch: Floats) -> tuple[flo
 
 
 @helper
-def passes(key: float, candidate: int, bar: tuple[float, float]) -> bool:
+def passes(key: float, candidate: float, bar: tuple[float, float]) -> bool:
     """Whether a candidate is above the bar that `cut` returned."""
     return (key > bar[0]) | ((key == bar[0]) & (candidate <= bar[1]))
+
+
+@helper
+def places_from(keys: Floats, floor: float, places: Floats) -> int:
+    """List the places of the keys that reach a floor, and return how many they are."""
+    found, whole = np.uint64(0), len(keys) - len(keys) % CHUNK
+    for first in range(0, whole, CHUNK):
+        bits = at_least(keys, first, floor)
+        while bits:
+            places[found] = first + np.int64(trailing_zeros(bits))
+            found += np.uint64(1)
+            bits &= bits - np.uint64(1)
+    for place in range(whole, len(keys)):
+        places[found] = place
+        found += np.uint64(keys[place] >= floor)
+    return int(np.int64(found))
+
+
+@helper
+def _floor_under(keys: Floats, k: int, maxima: Floats) -> float:
+    """A little less than the k-th largest key, cheaply: the k-th largest of some groups' largest."""
+    groups = (2 * k + 63) // 32 * 32
+    if len(keys) < 2 * groups:
+        return -np.inf
+    for group in range(groups):
+        maxima[group] = keys[group]
+    for first in range(groups, len(keys), groups):
+        dealt = keys[first : first + groups]
+        for group in range(len(dealt)):
+            maxima[group] = dealt[group] if dealt[group] > maxima[group] else maxima[group]
+    return _kth_largest(maxima, groups, k)[0]
+
+
+@helper
+def choose(candidates: Indices, k: int, least: float, scratch: Floats) -> tuple[int, float]:
+    """List in PLACES, in order, the k largest KEYS from `least` up. Ties go to the lower candidate.
+
+    Returns how many they are, and the least of them if there was no room for more.
+    """
+    keys, places = scratch[KEYS, : len(candidates)], scratch[PLACES]
+    floor = max(least, _floor_under(keys, k, scratch[_SPARE]))
+    count = places_from(keys, floor, places)
+    if count <= k:
+        return count, floor if count == k else least
+    few_keys, few_candidates = scratch[_FEW_KEYS, :count], scratch[_FEW_CANDIDATES]
+    for i in range(count):
+        place = np.uint64(np.int64(places[i]))
+        few_keys[i], few_candidates[i] = keys[place], candidates[place]
+    bar, size = cut(few_keys, few_candidates, k, scratch[_SPARE]), np.uint64(0)
+    for i in range(count):
+        places[size] = places[i]
+        size += np.uint64(passes(few_keys[i], few_candidates[i], bar))
+    return k, bar[0]
 
 
 @helper
@@ -152,21 +218,13 @@ def keep_strongest(
     """Make the owner's list the `keep` strongest of `count` entries, and return the floor.
 
     Strength is the absolute weight, and 0 is no entry. The order is kept, and `source` may be
-    the list itself. `scratch` has two rows, each longer than `count`.
+    the list itself.
     """
-    weights = source.weights[first : first + count]
-    candidates = source.candidates[first : first + count]
-    strengths = scratch[0, :count]
+    weights, strengths = source.weights[first : first + count], scratch[KEYS]
     for i in range(count):
         strengths[i] = abs(weights[i])
-    bar = cut(strengths, candidates, keep, scratch[1])
-    if bar[0] <= 0:
-        bar = (0.0, -1.0)
-    chosen, size = scratch[1], np.uint64(0)
-    for i in range(count):
-        chosen[size] = i
-        size += np.uint64(passes(strengths[i], candidates[i], bar))
-    for i in range(np.int64(size)):
-        copy_entry(source, first + int(chosen[i]), lists.entries, lists.starts[owner] + i)
+    size, floor = choose(source.candidates[first : first + count], keep, LEAST_STRENGTH, scratch)
+    for i in range(size):
+        copy_entry(source, first + int(scratch[PLACES, i]), lists.entries, lists.starts[owner] + i)
     lists.sizes[owner] = size
-    return bar[0]
+    return floor

@@ -1,6 +1,9 @@
 """Rearranging and summarising compressed rows."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbers
 from graphrec.kernels.jit import kernel
@@ -48,6 +51,26 @@ def row_totals(rows: Sparse) -> Floats:
         totals[SUM, row] = total
         totals[SQUARES, row] = squares
     return totals
+
+
+@kernel
+def _misfits(values: Floats) -> tuple[int, int]:
+    """How many values are not small whole numbers, and how many are not small halves either."""
+    not_whole = not_half = 0
+    for i in range(len(values)):
+        large = not abs(values[i]) < 128
+        not_whole += large | (values[i] != np.rint(values[i]))
+        not_half += large | (2 * values[i] != np.rint(2 * values[i]))
+    return not_whole, not_half
+
+
+def narrowed(rows: Sparse, width: int) -> Sparse:
+    """The same rows in fewer bytes, where that loses nothing. Kernels compile anew for them."""
+    not_whole, not_half = _misfits(rows.values)
+    kind = np.float64 if not_half else np.float32 if not_whole else np.int8
+    values: NDArray[Any] = rows.values.astype(kind, copy=False)
+    indices: NDArray[Any] = rows.indices.astype(np.uint16) if width <= 1 << 16 else rows.indices
+    return Sparse(rows.starts, indices, values)
 
 
 @kernel

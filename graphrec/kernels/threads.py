@@ -31,6 +31,10 @@ def over_blocks(
     spent = np.cumsum(steps + 1)
     block = spent // max(BLOCK_STEPS, 20 * width)
     bounds = [0, *(np.flatnonzero(np.diff(block)) + 1).tolist(), len(steps)]
+    if len(bounds) == 2:  # Starting a thread would take longer.
+        with progress.task(description, 1):
+            yield run(0, len(steps))
+        return
     threads = numba.config.NUMBA_NUM_THREADS
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool, progress.task(description, len(bounds) - 1) as done:

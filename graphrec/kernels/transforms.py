@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers
-from graphrec.kernels.jit import add_lanes, helper, kernel
+from graphrec.kernels.jit import helper, kernel
 from graphrec.kernels.overlap import (
     PLAIN_X,
     PLAIN_Y,
@@ -23,7 +23,8 @@ from graphrec.kernels.overlap import (
     measure,
     overlaps_for,
 )
-from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, shortlists
+from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, scratch_for, shortlists
+from graphrec.kernels.simd import add_lanes
 from graphrec.kernels.sparse import steps_through
 from graphrec.kernels.threads import run_blocks
 
@@ -220,7 +221,7 @@ def _fit_block(
 ) -> None:
     size = len(vectors.rows.starts) - 1
     plain = fitting.transform != LINEAR
-    found, scratch = overlaps_for(size, 4 if plain else 8, plain), np.empty((2, size + 1))
+    found, scratch = overlaps_for(size, 4 if plain else 8, plain), scratch_for(size)
     best = _Trials(np.zeros((size, 4)), np.zeros(2 * size))
     trial, moved = _Trials(np.zeros((size, 4)), np.zeros(2 * size)), np.zeros((size, 2))
     hort_row = Entries(found.others, np.empty(size), np.empty(size, np.uint32))

@@ -9,7 +9,15 @@ from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers, Spar
 from graphrec.kernels.jit import helper, kernel
 from graphrec.kernels.neighbours import Shaping, shape
 from graphrec.kernels.overlap import N, Overlaps, Vectors, measure, overlaps_for
-from graphrec.kernels.selection import Entries, Shortlists, cut, keep_strongest, passes, shortlists
+from graphrec.kernels.selection import (
+    Entries,
+    Shortlists,
+    cut,
+    keep_strongest,
+    passes,
+    scratch_for,
+    shortlists,
+)
 from graphrec.kernels.similarities import Formula, weigh
 from graphrec.kernels.sparse import row_totals, steps_through
 from graphrec.kernels.threads import run_blocks
@@ -64,7 +72,7 @@ def _row_for(users: int) -> _Row:
         np.zeros(users),
         np.zeros(users),
         np.full(users, _UNREACHED),
-        np.empty((2, users + 1)),
+        scratch_for(users),
     )
 
 

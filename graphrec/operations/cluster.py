@@ -1,6 +1,7 @@
 """Running a recipe on a Dask cluster: every worker holds the ratings and takes blocks of nodes."""
 
 import os
+import pickle
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -109,14 +110,13 @@ def _stage(ratings: Ratings, folder: Path) -> None:
             users = row_numbers(starts[first : last + 1]) + np.uint32(first)
             rows = pd.DataFrame({"user": users, "item": items[entries], "value": values[entries]})
             rows.to_parquet(folder / f"ratings-{part}.parquet")
-        pd.to_pickle(
-            replace(ratings, seen=ratings.emptied().seen, times=None), folder / "rest.pickle"
-        )
+        rest = replace(ratings, seen=ratings.emptied().seen, times=None)
+        (folder / "rest.pickle").write_bytes(pickle.dumps(rest))
 
 
 @lru_cache(maxsize=1)
 def _staged(folder: Path) -> Ratings:
-    rest: Ratings = pd.read_pickle(folder / "rest.pickle")
+    rest: Ratings = pickle.loads((folder / "rest.pickle").read_bytes())
     parts = map(pd.read_parquet, folder.glob("ratings-*.parquet"))
     blocks = (
         Block(p["user"].to_numpy(), p["item"].to_numpy(), p["value"].to_numpy(), None)

@@ -40,6 +40,7 @@ _SINCE_FORMAT_1 = (
 )
 _USERS_PER_BLOCK = 20_000
 _MOST_WAITING_EDGES = 10_000_000
+_ROWS_PER_COPY = 20_000_000
 
 
 @dataclass
@@ -217,8 +218,9 @@ class EmbeddedSession(Session):
             (change, update.changed),
             (f"COPY {link.name} FROM $rows", update.added),
         ):
-            if chosen.any():
-                rows = update.ratings.only(chosen).to_frame()
+            for first in range(0, len(chosen), _ROWS_PER_COPY):
+                entries = first + np.flatnonzero(chosen[first : first + _ROWS_PER_COPY])
+                rows = update.ratings.to_frame(entries)
                 rows = rows.reindex(columns=["user", "item", "rating", "timestamp"])
                 self._load(text, rows.astype({"timestamp": "Int64"}))
 

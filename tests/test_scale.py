@@ -1,0 +1,104 @@
+"""The fast paths for large and dense data, and the bound on hubs."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphrec
+from graphrec.data.synthetic import synthetic_ratings
+from graphrec.kernels import neighbours, panels
+from graphrec.kernels.selection import KEYS, PLACES, choose, scratch_for
+from graphrec.methods import METHODS
+from tests.conftest import only_embedded
+from tests.tables import random_ratings, table
+
+
+def ordered(edges):
+    return edges.sort_values(["source", "target"], ignore_index=True)
+
+
+@pytest.mark.parametrize("path", ["panels", "narrowed"])
+@pytest.mark.parametrize(
+    ("levels", "spec"),
+    [
+        ((1, 2, 3, 4, 5), "item-knn:similarity=conditional,keep=7"),
+        ((1, 2, 3, 4, 5), "user-knn:similarity=msd,keep=3"),
+        ((0.5, 1, 4.5), "user-knn:similarity=full-cosine,keep=7"),
+        ((1, 2, 3, 4, 5), "user-knn:negative=true,keep=all,hub=100"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::graphrec.HubWarning")
+def test_a_fast_path_gives_exactly_the_plain_ones_edges(path, levels, spec, monkeypatch):
+    ratings, method = (
+        graphrec.read_ratings(random_ratings(0, 330, 300, 0.6, levels)),
+        graphrec.method(spec),
+    )
+    monkeypatch.setattr(panels, "LEAST_STEPS", 10**18)
+    plain, used = method.fit(ratings).edges, []
+    if path == "panels":
+        monkeypatch.setattr(panels, "LEAST_STEPS", 0)
+        monkeypatch.setattr(panels, "_STEP_COSTS", {np.float32: 1, np.float64: 1})
+    else:
+        monkeypatch.setattr(neighbours, "CACHED_VALUES", 0)
+    watched = "_compare_panels" if path == "panels" else "narrowed"
+    real = getattr(neighbours, watched)
+    monkeypatch.setattr(neighbours, watched, lambda *given: used.append(1) or real(*given))
+    pd.testing.assert_frame_equal(
+        ordered(method.fit(ratings).edges), ordered(plain), check_exact=True
+    )
+    assert used
+
+
+def test_choosing_among_many_equals_a_sort():
+    from numba import njit
+
+    chosen, random = njit(lambda *given: choose(*given)), np.random.default_rng(0)
+    for size, k, levels in random.integers(1, [3000, 120, 400], (200, 3)):
+        keys, candidates = random.integers(levels, size=size) - 3.0, random.permutation(size)
+        scratch = scratch_for(size)
+        scratch[KEYS, :size] = keys
+        count, _ = chosen(candidates.astype(np.uint32), k, 0.0, scratch)
+        best = np.lexsort((candidates, -keys))[:k]
+        assert scratch[PLACES, :count].tolist() == sorted(best[keys[best] >= 0])
+
+
+def test_a_hub_joins_nodes_only_within_runs_and_says_so(cli, tmp_path):
+    frame = table("all: a, b, c, d; u2: a, d")
+    with pytest.warns(graphrec.HubWarning, match="1 of the users each join over 2 items"):
+        edges = graphrec.method("item-knn:similarity=jaccard,hub=2").fit(frame).edges
+    assert ordered(edges).query("source < target")[
+        ["source", "target", "weight"]
+    ].to_numpy().tolist() == [
+        ["a", "b", 1 / 2],
+        ["a", "d", pytest.approx(1 / 3)],
+        ["c", "d", 1 / 2],
+    ]
+    frame.to_csv(tmp_path / "hub.csv", index=False)
+    cli("load", "hub.csv")
+    with warnings.catch_warnings(action="default"):
+        assert cli("build", "item-knn:hub=2").stderr.startswith("Warning: item-knn: 1 of")
+
+
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular", "bias"}))
+def test_every_recipe_takes_the_bound(name):
+    items = pd.DataFrame({"id": range(90, 110), "genres": list("ab") * 10})
+    ratings = graphrec.read_ratings(random_ratings(1, 24, 20, 0.55), items=items)
+    spec = f"{name}:hub=3" + ",max_depth=1" * (name == "trust")
+    with pytest.warns(graphrec.HubWarning):
+        bounded = graphrec.method(spec).fit(ratings).edges
+    assert 0 < len(bounded) < len(graphrec.method(name).fit(ratings).edges)
+
+
+@only_embedded
+def test_ratings_are_stored_and_read_in_blocks(graph, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphrec.store.embedded_session._USERS_PER_BLOCK", 7)
+    monkeypatch.setattr("graphrec.store.embedded_session._ROWS_PER_COPY", 700)
+    frame = synthetic_ratings(5000)
+    graph.load(frame[frame.user > 20].assign(timestamp=5))
+    frame.assign(part=frame.user % 3).to_parquet(tmp_path / "parts", partition_cols=["part"])
+    graph.load(tmp_path / "parts")
+    expected = graphrec.read_ratings(frame).to_frame()
+    pd.testing.assert_frame_equal(graph.ratings().to_frame().drop(columns="timestamp"), expected)
+    assert graph.ratings().to_frame()["timestamp"].count() == (frame.user > 20).sum()
