@@ -1,19 +1,47 @@
-"""The CLI as whole processes, and the API, on the embedded store: python -m benchmarks.interfaces"""
+"""Every method through every interface on the embedded store, with the answers checked to agree."""
 
+import json
 import os
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 import graphrec
-from benchmarks.common import DATA, heading, latencies, machine, row, spell_time
-from graphrec.data.synthetic import synthetic_ratings
+from benchmarks.common import DATA, VERSUS, heading, row, seconds, side_by_side, spell_time, versus
+from benchmarks.processes import STAGES, command, python
+from graphrec.methods import METHODS
+from tests.serving import served
 
-MODELS = ("baseline-knn", "item-ridge", "user-knn", "predictability")
+MILLION = DATA / "ml-1m" / "ratings.csv"
+FILES = {
+    "ml-100k": (DATA / "ml-100k" / "u.data", DATA / "ml-100k" / "u.item"),
+    "ml-1m": (MILLION, DATA / "ml-1m" / "movies.dat"),
+}
+THEIR_SCRIPT = """
+import pandas as pd, scipy.sparse
+from implicit.nearest_neighbours import CosineRecommender
+frame = pd.read_csv(sys.argv[1])
+matrix = scipy.sparse.csr_matrix((frame.rating.astype(float), (frame.user, frame.item)))
+model = CosineRecommender(K=101)
+model.fit(matrix, show_progress=False)
+model.save(sys.argv[2])
+model.recommend(1, matrix[1])
+"""
+OUR_SCRIPT = """
+import graphrec, os
+with graphrec.connect(f"{sys.argv[2]}-{os.getpid()}") as graph:
+    graph.load(sys.argv[1])
+    graph.build("item-knn:similarity=full-cosine,keep=100")
+    graph.recommend(1)
+"""
+OUR_SCRIPT_IN_MEMORY = """
+import graphrec
+model = graphrec.method("item-knn:similarity=full-cosine,keep=100").fit(sys.argv[1])
+model.edges.to_parquet(sys.argv[2])
+model.recommend(1)
+"""
 
 
 def asked_pairs(frame, count):
@@ -24,94 +52,70 @@ def asked_pairs(frame, count):
     return [(str(user), str(item)) for user, item in zip(users, items, strict=True)]
 
 
-def api_latencies(graph, pairs, heaviest):
-    heading("`Graph` call", "Median", "99th percentile", "Heaviest user")
-    asked = [*pairs, (heaviest, pairs[0][1])]
-    for model in MODELS:
-        calls = {
-            "recommend": lambda pair, model=model: graph.recommend(pair[0], model=model),
-            "predict": lambda pair, model=model: graph.predict(*pair, model=model),
-            "explain": lambda pair, model=model: graph.explain(*pair, model=model),
-        }
-        for name, call in calls.items():
-            row(f"`{name}`, {model}", *latencies(call, asked))
-    row(
-        "`recommend` for a basket",
-        *latencies(lambda pair: graph.recommend(basket=[pair[1]]), asked),
+def first_runs(folder):
+    heading("Command", "Time, peak memory")
+    row("`--help`", command("--help", rounds=5))
+    cold = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/cache"}
+    row("`demo`, compiling", command("--db", folder / "demo.db", "demo", env=cold))
+    row("`demo` again", command("--db", folder / "demo.db", "demo", env=cold))
+
+
+def file_to_first_recommendation(folder):
+    scripts = THEIR_SCRIPT, OUR_SCRIPT, OUR_SCRIPT_IN_MEMORY
+    theirs, stored, in_memory = side_by_side(
+        *(lambda code=code: python(code, MILLION, folder / "model") for code in scripts), rounds=3
     )
-    row("`similar`", *latencies(lambda pair: graph.similar(item=pair[1]), asked))
-    row(
-        "`path`",
-        *latencies(lambda pair: graph.path(pair[0], pairs[0][0], model="predictability"), asked),
+    heading(*VERSUS)
+    versus("ml-1m from file to a list, embedded", "pandas and implicit", theirs, stored, 2)
+    versus("The same with no database", "pandas and implicit", theirs, in_memory)
+    run = python(STAGES + OUR_SCRIPT, MILLION, folder / "model")
+    stages = {name: spent for name, spent in json.loads(run.output).items() if spent > 0.01}
+    stages["Imports, start-up and the rest"] = run.seconds - sum(stages.values())
+    heading(*stages)
+    row(*map(spell_time, stages.values()))
+
+
+def one_method(name, ratings, graph, client, users):
+    method, path = graphrec.method(name), Path(graph.address)
+    model = method.fit(ratings)
+    fit, everyone = side_by_side(lambda: method.fit(ratings), model.recommend, rounds=1)
+    shutil.copy(path.with_name("loaded.db"), path.with_name("next.db")).replace(path)
+    build = command("--db", path, "build", name)
+    asked = command("--db", path, "recommend", users[0], "--format", "json")
+    ways = (
+        lambda user: graph.recommend(user)["item"].tolist(),
+        lambda user: [listed["item"] for listed in client.get(f"recommend?user={user}").json()],
     )
+    expected = model.recommend(users).groupby("user")["item"].agg(list)
+    assert [listed["item"] for listed in json.loads(asked.output)] == expected[users[0]]
+    medians = []
+    for way in ways:
+        assert all(way(user) == expected[user] for user in users)
+        medians.append(np.median([seconds(lambda way=way, user=user: way(user)) for user in users]))
+    row(name, *map(spell_time, (fit, everyone)), build, asked, *map(spell_time, medians))
 
 
-def command(*arguments, rounds=1, **environment):
-    """A process's median time and its peak memory."""
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [Path(sys.executable).with_name("graphrec"), *map(str, arguments)],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | environment,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        times.append(time.perf_counter() - start)
-        assert status == 0, arguments
-    return f"{spell_time(np.median(times))}, {usage.ru_maxrss // 1024} MB"
-
-
-def write_synthetic(path, size):
-    synthetic_ratings(size).to_csv(path, index=False)
+def every_method(folder, data):
+    ratings = graphrec.read_ratings(FILES[data][0], items=FILES[data][1])
+    users = list(dict(asked_pairs(ratings.to_frame(), 25)))
+    folder.mkdir()
+    load = command("--db", folder / "loaded.db", "load", FILES[data][0], "--items", FILES[data][1])
+    path = shutil.copy(folder / "loaded.db", folder / "graph.db")
+    heading(
+        f"{data}: `load` takes {load}",
+        *("`fit`", "Lists for all", "CLI `build`", "CLI `recommend`", "`Graph.recommend`", "HTTP"),
+    )
+    with (
+        graphrec.connect(path) as graph,
+        served(env=os.environ | {"GRAPHREC_DB": str(path)}) as client,
+    ):
+        for name in METHODS:
+            one_method(name, ratings, graph, client, users)
 
 
 def main():
-    machine()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        # In a process of its own: a child's peak memory starts from its parent's.
-        code = (
-            f"from benchmarks.interfaces import *; write_synthetic('{folder}/big.csv', 10_000_000)"
-        )
-        subprocess.run([sys.executable, "-c", code], check=True)
-        files = {
-            "ml-latest-small": DATA / "ml-latest-small" / "ratings.csv",
-            "ml-1m": DATA / "ml-1m" / "ratings.csv",
-            "10 million synthetic": folder / "big.csv",
-        }
-        heading("Command", "Time, peak memory")
-        row("`--help`", command("--help", rounds=5))
-        row(
-            "`demo`, compiling",
-            command("--db", folder / "demo.db", "demo", NUMBA_CACHE_DIR=f"{folder}/cache"),
-        )
-        for arguments in (["demo"], ["build"], ["recommend", "--all"]):
-            command("--db", folder / "demo.db", *arguments)
-
-        heading("Command", *files)
-        row(
-            "`load`",
-            *(command("--db", folder / f"{data}.db", "load", path) for data, path in files.items()),
-        )
-        steps = [
-            (["build"], 1),
-            (["recommend", "414"], 5),
-            (["recommend", "414", "--explain"], 5),
-            (["recommend", "--all", "--format", "csv"], 1),
-        ]
-        for arguments, rounds in steps:
-            cells = (
-                command("--db", folder / f"{data}.db", *arguments, rounds=rounds) for data in files
-            )
-            row(f"`{' '.join(arguments)}`", *cells)
-
-        with graphrec.connect(folder / "ml-1m.db") as graph:
-            graph.build("user-knn", "predictability")
-            frame = graph.ratings().to_frame()
-            api_latencies(graph, asked_pairs(frame, 100), frame["user"].value_counts().index[0])
-
-
-if __name__ == "__main__":
-    main()
+        first_runs(Path(name))
+        file_to_first_recommendation(Path(name))
+        for data in FILES:
+            every_method(Path(name) / data, data)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import httpx
 import numpy as np
@@ -48,33 +49,29 @@ def refreshing(graph, environment, frame):
     users, items = frame["user"].tolist(), frame["item"].tolist()
     auth = environment["NEO4J_USERNAME"], environment["NEO4J_PASSWORD"]
     for spec in REFRESHED:
-        name, times = graph.build(spec)["model"].item(), []
-        for _ in range(2):
-            given = 0
-            while given < 100:
-                user, item = draws.choice(users), draws.choice(items)
-                if item not in set(graph.history(user)["item"]):
-                    graph.rate(user, item, draws.randint(1, 5))
-                    given += 1
-            with graphrec.connect(graph.address, auth=auth) as fresh:
-                start = time.perf_counter()
-                (report,) = fresh.refresh(name).itertuples()
-                refresh = time.perf_counter() - start
-                edges = fresh.model(name).edges
-                times.append((seconds(lambda fresh=fresh, spec=spec: fresh.build(spec)), refresh))
-                assert (
-                    len(edges.merge(fresh.model(name).edges))
-                    == len(edges)
-                    == fresh.models()["edges"][0]
-                )
-        rebuild, refresh = np.min(times, axis=0)
+        name, given = graph.build(spec)["model"].item(), 0
+        while given < 100:
+            user, item = draws.choice(users), draws.choice(items)
+            if item not in set(graph.history(user)["item"]):
+                graph.rate(user, item, draws.randint(1, 5))
+                given += 1
+        with graphrec.connect(graph.address, auth=auth) as fresh:
+            start = time.perf_counter()
+            (report,) = fresh.refresh(name).itertuples()
+            refresh, edges = time.perf_counter() - start, fresh.model(name).edges
+            rebuild = seconds(partial(fresh.build, spec))
+            assert (
+                len(edges.merge(fresh.model(name).edges))
+                == len(edges)
+                == fresh.models()["edges"][0]
+            )
         share = f"{report.written / report.edges:.0%}"
         row(spec, spell_time(rebuild), spell_time(refresh), f"{rebuild / refresh:.1f}x", share)
         graph.drop(name)
 
 
 def endpoints(client, frame):
-    pairs = asked_pairs(frame, 200)
+    pairs = asked_pairs(frame, 150)
     pairs.append((frame["user"].value_counts().index[0], pairs[0][1]))
     heading("Request", "Median", "99th percentile", "Heaviest user")
 

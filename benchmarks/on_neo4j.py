@@ -1,7 +1,5 @@
 """ml-1m on one Neo4j server, beside Graph Data Science and plain Cypher.
 
-    python -m benchmarks.on_neo4j
-
 It starts its own servers, which needs Java and Maven, and takes about ten minutes.
 """
 
@@ -17,13 +15,12 @@ from benchmarks.common import (
     VERSUS,
     heading,
     latencies,
-    machine,
     row,
     seconds,
     spell_time,
     versus,
 )
-from benchmarks.interfaces import api_latencies, asked_pairs
+from benchmarks.interfaces import asked_pairs
 from graphrec.questions import questions_for
 from graphrec.store import library
 from graphrec.store.library import Query
@@ -192,7 +189,6 @@ def small_heap():
 
 
 def main():
-    machine()
     pairs = asked_pairs(RATINGS, 100)
     with (
         tempfile.TemporaryDirectory() as home,
@@ -209,10 +205,5 @@ def main():
         graph.build(
             "item-knn", "trust", "cluster-smoothing", "baseline-knn", "item-ridge", "predictability"
         )
-        api_latencies(graph, pairs, HEAVIEST)
         every_query(graph, driver, pairs)
     small_heap()
-
-
-if __name__ == "__main__":
-    main()

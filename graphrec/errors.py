@@ -1,7 +1,11 @@
 """Every error graphrec raises on purpose. A message names the cause and the next step."""
 
+import json
+import re
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
+from urllib.parse import unquote, urlsplit
 
 
 class GraphrecError(Exception):
@@ -46,6 +50,19 @@ def unknown_user(user: object) -> UnknownIdError:
 
 def missing_extra(need: str, extra: str) -> UsageError:
     """The error for an optional part that is not installed."""
-    return UsageError(
-        f'{need} needs an extra. In your clone of graphrec run: pip install ".[{extra}]"'
-    )
+    from importlib.metadata import distribution
+
+    # graphrec is not on PyPI, so the command must name the place that it came from.
+    origin = json.loads(distribution("graphrec").read_text("direct_url.json") or "{}")
+    command = f'pip install ".[{extra}]", in a clone of graphrec'
+    if url := re.sub(r"//[^/]*:[^/]*@", "//", origin.get("url", "")):
+        editable = "-e " * origin.get("dir_info", {}).get("editable", False)
+        revision = origin.get("vcs_info", {}).get("requested_revision")
+        source = "git+" * ("vcs_info" in origin) + url + (f"@{revision}" if revision else "")
+        wanted = (
+            f"{unquote(urlsplit(url).path)}[{extra}]"
+            if editable
+            else f"graphrec[{extra}] @ {source}"
+        )
+        command = f"pip install {editable}{shlex.quote(wanted)}"
+    return UsageError(f"{need} needs an extra. Run: {command}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 import pandas as pd
 
+from graphrec import progress
 from graphrec.data.ids import Id, as_id, as_ids
 from graphrec.data.ratings import Ratings
 from graphrec.data.reading import ReadOptions, read_ratings
@@ -93,7 +94,8 @@ class Graph:
             saved = backup.Backup.read(cast(str, ratings))
             with self._store.writing() as session:
                 return saved.restore(session)
-        new = read_ratings(ratings, **options)
+        with progress.task("Reading the file"):
+            new = read_ratings(ratings, **options)
         with self._store.writing() as session:
             return loading.load(session, new)
 
@@ -289,6 +291,11 @@ class Graph:
         node, n = as_id(user if item is None else item), check_length(n)
         kind: type[NeighbourQuestions] = UserQuestions if item is None else ItemQuestions
         return self._answerer.ask(kind, model, lambda questions: questions.similar(node, n))
+
+    def similar_items(self, n: int = 10, *, model: str | None = None) -> pd.DataFrame:
+        """item, title, rank, similar, similar_title, weight and overlap, for every item."""
+        n = check_length(n)
+        return self._answerer.ask(ItemQuestions, model, lambda q: listing.similar_to_each(q, n))
 
     def history(self, user: Id) -> pd.DataFrame:
         """item, title, rating and timestamp of what a user has rated, the latest first."""

@@ -1,5 +1,6 @@
 """A page in Chromium that can reach one origin and nothing else."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -17,7 +18,7 @@ QUIET = [
 
 
 @contextmanager
-def chromium_page(origin, width=1400, height=760):
+def chromium_page(origin, width=1400, height=720):
     """The page lists the requests that it was `refused`, and its scripts' `errors`."""
     needs(CHROMIUM, "pages are tested in Chromium")
     with sync_playwright() as playwright:
@@ -35,3 +36,8 @@ def chromium_page(origin, width=1400, height=760):
         page.on("pageerror", lambda error: page.errors.append(error))
         yield page
         browser.close()
+
+
+def save_picture(page, name):
+    if folder := os.environ.get("GRAPHREC_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png")

@@ -1,5 +1,6 @@
 """A real Neo4j Community server from Maven artifacts, on loopback, for tests and benchmarks."""
 
+import fcntl
 import os
 import secrets
 import shutil
@@ -39,8 +40,11 @@ def free_port():
 def fetch_jars(version, gds):
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     folder = cache / "graphrec" / f"neo4j-{version}{'-gds' * gds}"
-    if not (folder / "lib").is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Test workers start at the same time.
+        if (folder / "lib").is_dir():
+            return folder / "lib"
         dependencies = "".join(
             f"<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId>"
             f"<version>{number}</version></dependency>"

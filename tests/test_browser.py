@@ -1,14 +1,12 @@
 """The real Neo4j Browser, in Chromium, draws the path behind a prediction."""
 
-import os
-
 import pytest
 from playwright.sync_api import expect
 
 import graphrec
 from graphrec import sample
 from graphrec.operations import pasting
-from tests.chromium import chromium_page
+from tests.chromium import chromium_page, save_picture
 
 
 @pytest.mark.neo4j
@@ -41,8 +39,7 @@ def test_browser_shows_why(own_server):
         expect(drawing.locator("g.node")).to_have_count(5, timeout=60_000)
         expect(drawing.locator("g.relationship")).to_have_count(4)
         page.wait_for_timeout(2000)  # For the layout to settle, as captions are cut to fit.
-        if screenshot := os.environ.get("GRAPHREC_SCREENSHOT"):
-            page.screenshot(path=screenshot)
+        save_picture(page, "browser")
         captions = drawing.locator("g.relationship text").all_text_contents()
         names = ["".join(node.split()) for node in drawing.locator("g.node").all_text_contents()]
     assert sorted(names) == ["Ann", "Bob", "Cy", "Dee", "IronCreek"]

@@ -15,6 +15,7 @@ import graphrec
 from graphrec.kernels import ridge, threads
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods import METHODS
+from graphrec.questions.memory import Memory
 from tests.conftest import STORES, empty_graph
 from tests.tables import random_ratings
 from tests.twins import TWINS
@@ -277,7 +278,8 @@ def graph_with(request, tmp_path_factory):
 @pytest.mark.parametrize(
     ("data_name", "spec"), [case for case in CASES if case not in BY_SIMILARITY[1:-1]]
 )
-def test_cypher_matches_the_twin(graph_with, data_name, spec):
+def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
+    monkeypatch.setattr(Memory, "hold", lambda *_: None)  # test_filters covers held edges.
     if graph_with.store == "attached" and data_name == "implicit":
         data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
     if graph_with.store == "attached" and spec.startswith("trust"):  # Nor has it stated trust.
@@ -340,6 +342,11 @@ def test_baskets_and_similar_items(graph_with, spec):
     assert graph.similar(item=basket[0], n=3)["item"].tolist() == [
         item for _, item in neighbours[:3]
     ]
+    for item, listed in list(graph.similar_items(3).groupby("item"))[::5]:
+        assert (
+            listed[["rank", "similar"]].to_numpy().tolist()
+            == graph.similar(item=item, n=3)[["rank", "item"]].to_numpy().tolist()
+        )
 
 
 def test_paths_and_similar_users(graph_with):

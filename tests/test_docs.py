@@ -1,10 +1,12 @@
 """The docs' examples run. Each page starts in an empty folder with the demo graph as its database.
 
-`console` blocks are commands with their output, and `pycon` blocks are doctests. `...` stands for
+`console` blocks are commands with their output, `http` blocks requests with their answers,
+and `pycon` blocks doctests. `...` stands for
 any text. `sh` blocks need Docker, a download or an install, and are not run.
 """
 
 import doctest
+import json
 import re
 import shlex
 import shutil
@@ -16,6 +18,7 @@ from graphrec import sample
 from graphrec.cli import main
 from graphrec.methods import METHODS
 from tests.conftest import ROOT
+from tests.serving import served
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -44,6 +47,13 @@ def test_examples(page, cli, demo_file, tmp_path):
             shown = re.sub("─+", "─", cli(*shlex.split(command, comments=True)).output)
             expected = re.sub("─+", "─", expected) or "..."
             assert doctest.OutputChecker().check_output(expected, shown, LOOSELY), shown
+    for block in blocks(page, "http"):
+        with served() as client:
+            for method, path, body, expected in re.findall(r"(?m)^(\w+) (\S+) ?(.*)\n(.*)", block):
+                answer = client.request(method, path, json=json.loads(body or "null")).json()
+                assert doctest.OutputChecker().check_output(
+                    expected, json.dumps(answer), LOOSELY
+                ), answer
     examples = doctest.DocTestParser().get_doctest(
         "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
     )

@@ -1,12 +1,10 @@
 """Splits, metrics, compare and tune."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn import metrics
 
 import graphrec
@@ -15,9 +13,9 @@ from graphrec.data.synthetic import synthetic_ratings
 from graphrec.evaluation.metrics import judge, margins, summary
 from graphrec.evaluation.splits import folds_of, given_fold
 from graphrec.methods import METHODS
-from tests.conftest import needs, only_embedded
+from tests.chromium import chromium_page
+from tests.conftest import only_embedded
 from tests.tables import table
-from tests.test_browser import CHROMIUM, QUIET
 
 
 @pytest.fixture(scope="module")
@@ -153,17 +151,11 @@ def test_compare_names_winners_that_build(graph, cli, tmp_path):
     assert (lists, ratings) == (f"build {results.ndcg.idxmax()}", f"build {results.rmse.idxmin()}")
     cli(*lists.split())
 
-    needs(shutil.which(CHROMIUM or "chromium"), "looking at the report needs Chromium")
-    with sync_playwright() as playwright:
-        page, fetched = (
-            playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(),
-            [],
-        )
-        page.on("request", lambda request: fetched.append(request.url))
+    with chromium_page(tmp_path.as_uri()) as page:
         page.goto((tmp_path / "report.html").as_uri())
         assert page.locator("svg").count() == 2 and page.locator("tbody tr").count() == len(results)
         assert lists in page.locator("li").first.inner_text()
-    assert len(fetched) == 1
+        assert page.refused == []
 
 
 def test_compare_leaves_out_what_implicit_data_cannot_use():

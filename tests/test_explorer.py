@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from graphrec import sample
-from tests.chromium import chromium_page
+from tests.chromium import chromium_page, save_picture
 from tests.conftest import only_embedded
 from tests.serving import served
 from tests.tables import table
@@ -46,6 +46,10 @@ def test_from_a_search_to_the_paths_and_a_changed_list(graph):
         expect(left).to_have_text(graph.recommend("Ann")["title"].tolist())
         page.get_by_label("The right model").select_option("item-knn")
         expect(right).to_have_text(graph.recommend("Ann", model="item-knn")["title"].tolist())
+
+        page.locator("#left").get_by_text("Red Horizon").click()
+        expect(page.locator("#verdict")).to_contain_text("predictability: score 1.94 from 4 paths")
+        save_picture(page, "explorer")
 
         page.locator("#left").get_by_text("The Long Noon").click()
         expect(page.locator("#why h2")).to_have_text("Why The Long Noon")

@@ -51,6 +51,7 @@ def rows(frame):
 def test_filters_apply_before_the_cut_in_every_way_of_asking(films, spec, monkeypatch):
     monkeypatch.setattr(filters, "_FIRST_LOOK", 1)
     monkeypatch.setattr(memory, "LEAST_QUESTIONS", 10**9)
+    films._answerer._memory._held.clear()
     films.build(spec, name="tested")
     model, denied = films.model(), ["90", "91", "92", "zz"]
     unseen, everything = model.recommend(USERS, 100), model.recommend(USERS, 100, include_seen=True)

@@ -182,7 +182,7 @@ def test_text_is_weighted_by_rarity(monkeypatch):
     weights = content_weights("", plots)
     assert weights["a", "b"] > 0 and ("b", "c") not in weights
     monkeypatch.setitem(sys.modules, "sklearn.feature_extraction.text", None)
-    with pytest.raises(UsageError, match=r'pip install "\.\[text\]"'):
+    with pytest.raises(UsageError, match=r"pip install .*\[text\]"):
         content_weights("", plots)
 
 

@@ -19,6 +19,7 @@ WHERE near.id <> $user
 // end hop
 MATCH (near)-[r:RATED]->(i:Item)
 // one r per near, paths, s, t, i
+// embedded: sum by id
 WITH i, $share * sum(s * r.rating + t - paths * $pivot) AS score
 ORDER BY floor(coalesce(score, 0.0) * 1e9 + 0.5) DESC, i.id LIMIT $reach
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }

@@ -14,6 +14,7 @@ from graphrec.cli.shared import (
     opened,
     output_options,
 )
+from graphrec.errors import UsageError
 
 
 def _split_items(
@@ -151,15 +152,23 @@ def path(user: str, other: str, model: str | None, **output: Any) -> None:
 @click.command()
 @click.option("--item", metavar="ITEM", help="List the items most like this one.")
 @click.option("--user", metavar="USER", help="List the users who best speak for this one.")
+@click.option("--all", "every_item", is_flag=True, help="List the neighbours of every item.")
 @length_option
 @model_option
 @output_options
-def similar(item: str | None, user: str | None, n: int, model: str | None, **output: Any) -> None:
+def similar(
+    item: str | None, user: str | None, every_item: bool, n: int, model: str | None, **output: Any
+) -> None:
     """List an item's or a user's neighbours.
 
     Example: graphrec similar --item cold-orbit
     """
+    if (item is not None) + (user is not None) + every_item != 1:
+        raise UsageError("Name one item or one user, or give --all.")
     with opened() as graph:
+        if every_item:
+            show(graph.similar_items(n, model=model), **output)
+            return
         item = item and item_named(graph, item)
         show(graph.similar(item=item, user=user, n=n, model=model), **output)
 

@@ -85,24 +85,34 @@ class Ratings:
         return cls(user_ids, item_ids, seen, None if times is None else times[latest])
 
     @classmethod
-    def from_blocks(cls, users: pd.Index, items: pd.Index, blocks: Iterable[Block]) -> Self:
-        """Lay the blocks out in rows. Only one block at a time is sorted, to save memory."""
-        waiting, counts = list(blocks), np.zeros(len(users), np.int64)
-        for block in waiting:
-            counts += np.bincount(block.users, minlength=len(users))
-        starts = starts_of(counts)
+    def from_blocks(
+        cls,
+        users: pd.Index,
+        items: pd.Index,
+        blocks: Iterable[Block],
+        counts: Integers | None = None,
+    ) -> Self:
+        """Lay the blocks out in rows. Given each user's count, only one is in memory at a time."""
+        if counts is None:
+            blocks, counts = list(blocks), np.zeros(len(users), np.int64)
+            for block in blocks:
+                counts += np.bincount(block.users, minlength=len(users))
+        starts, times = starts_of(counts), None
         seen = Sparse(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1]))
-        timed = any(block.times is not None for block in waiting)
-        times = np.full(starts[-1], NO_TIME) if timed else None
-        while waiting:
-            block = waiting.pop()
+        for block in blocks:
             order = np.argsort(pair_numbers(block.users, block.items))
             own = np.bincount(block.users, minlength=len(users))
             places = np.repeat(starts[:-1] - starts_of(own)[:-1], own) + np.arange(len(order))
             seen.indices[places], seen.values[places] = block.items[order], block.values[order]
-            if times is not None and block.times is not None:
+            if block.times is not None:
+                times = np.full(starts[-1], NO_TIME) if times is None else times
                 times[places] = block.times[order]
         return cls(users, items, seen, times)
+
+    @classmethod
+    def of_items(cls, items: pd.Index) -> Self:
+        """No users or entries: just a numbering of the items."""
+        return cls.from_blocks(items[:0], items, ())
 
     @classmethod
     def from_frame(cls, rows: pd.DataFrame) -> Self:

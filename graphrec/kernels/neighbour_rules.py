@@ -11,6 +11,8 @@ from graphrec.kernels.ranking import (
     UNMET,
     TopLists,
     add_row,
+    add_row_unnoted,
+    note_scored,
     set_row_state,
     take_best,
     tally_for,
@@ -42,11 +44,18 @@ def evidence_lists(
     lists, tally = top_lists(len(users), n), tally_for(items)
     for row, user in enumerate(users):
         set_row_state(tally, seen, user, CLOSED)
-        count = 0
-        for entry in range(near.starts[user], near.starts[user + 1]):
-            count = add_row(
-                tally, count, far, int(np.int64(near.indices[entry])), near.values[entry], 0.0
-            )
+        count, steps, entries = 0, 0, range(near.starts[user], near.starts[user + 1])
+        for entry in entries:
+            steps += far.starts[near.indices[entry] + 1] - far.starts[near.indices[entry]]
+        # Noting each item as it is met triples the inner loop. Where most are met, look afterwards.
+        for entry in entries:
+            speaker, vote = int(np.int64(near.indices[entry])), near.values[entry]
+            if steps < items:
+                count = add_row(tally, count, far, speaker, vote, 0.0)
+            else:
+                add_row_unnoted(tally, far, speaker, vote)
+        if steps >= items:
+            count = note_scored(tally)
         take_best(tally, count, lists, row)
         set_row_state(tally, seen, user, UNMET)
     return lists

@@ -70,6 +70,27 @@ def add_row(tally: Tally, count: int, rows: Sparse, row: int, scale: float, offs
 
 
 @helper
+def add_row_unnoted(tally: Tally, rows: Sparse, row: int, scale: float) -> None:
+    """Like `add_row`, but for closed items too, and `note_scored` must follow."""
+    scores = tally.scores
+    for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+        scores[rows.indices[entry]] += scale * rows.values[entry]
+
+
+@helper
+def note_scored(tally: Tally) -> int:
+    """List the open items with a score as met, and return their count."""
+    scores, states, met, _ = tally
+    for item in range(len(scores)):
+        scores[item] = scores[item] if states[item] != CLOSED else 0.0
+    count = np.uint64(0)
+    for item in range(len(scores)):
+        met[count] = item
+        count += np.uint64(scores[item] != 0)
+    return int(np.int64(count))
+
+
+@helper
 def take_best(tally: Tally, count: int, lists: TopLists, row: int) -> None:
     """Move the best of the met items to a row of `lists`, and clear the tally."""
     scores, states, met, scratch = tally

@@ -61,6 +61,7 @@ class _Gram(NamedTuple):
     place_in_head: Integers  # -1 outside it.
     head: Floats
     users: int
+    longest_outside: int  # The most users of an item outside the head.
 
 
 @kernel
@@ -121,7 +122,7 @@ def _regress_block(
         np.empty((4, most)),
         np.empty(most, np.uint32),
     )
-    newest, room = np.full(gram.users, -1), len(gram.columns.indices)
+    newest, room = np.full(gram.users, -1), most * gram.longest_outside + 1
     chain, values = np.empty((room, 3), np.int64), np.empty(room)
     for owner in range(first, last):
         start, size = (
@@ -147,7 +148,14 @@ def regress_columns(
     places = np.full(len(counts), -1)
     places[head] = np.arange(len(head))
     diagonal, users = row_totals(vectors.rows)[SQUARES].copy(), len(vectors.columns.starts) - 1
-    gram = _Gram(vectors.rows, diagonal, places, np.zeros((len(head), len(head))), users)
+    gram = _Gram(
+        vectors.rows,
+        diagonal,
+        places,
+        np.zeros((len(head), len(head))),
+        users,
+        counts[places < 0].max(initial=0),
+    )
     steps = steps_through(vectors.rows, vectors.columns.starts)[head]
     run_blocks(partial(_head_block, vectors, head, steps, gram), steps, len(counts), "Comparing")
     regress = partial(_regress_block, gram, penalties, items, candidates)

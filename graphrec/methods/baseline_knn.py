@@ -7,7 +7,7 @@ import numpy as np
 
 from graphrec.data.edges import DEVIATES, SIMILAR_ITEM, Edges, EdgeType
 from graphrec.data.ratings import Ratings
-from graphrec.kernels.arrays import Integers, Sparse, row_numbers, starts_of
+from graphrec.kernels.arrays import Integers, Sparse, starts_of
 from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.ridge import Learning, learn_slopes_and_offsets
 from graphrec.kernels.similarities import SIMILARITIES, Formula
@@ -56,10 +56,9 @@ class BaselineKNN(Bias):
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         rated, keep = ratings.by_user, limit(settled(self.keep))
         user_biases, item_biases = self._biases(ratings)
-        baselines = (
-            ratings.scale.mean + user_biases[row_numbers(rated.starts)] + item_biases[rated.indices]
-        )
-        vectors = self._vectors(rated._replace(values=rated.values - baselines), len(ratings.items))
+        residuals = rated.values - item_biases[rated.indices]
+        residuals -= np.repeat(ratings.scale.mean + user_biases, ratings.user_counts)
+        vectors = self._vectors(rated._replace(values=residuals), len(ratings.items))
         cosine = SIMILARITIES["cosine"]
         if self.learn:
             check_candidates(self.name, 2 * keep, ratings)

@@ -18,7 +18,7 @@ from graphrec.kernels.arrays import (
     Sparse,
     on_score_grid,
     only_entries,
-    row_numbers,
+    row_sums,
 )
 from graphrec.kernels.clusters import smoothed_deviations
 from graphrec.kernels.neighbour_rules import (
@@ -225,9 +225,7 @@ class SmoothedRule(UserRule):
 def user_biases_given(ratings: Ratings, item_baselines: Floats, ridge: float) -> Floats:
     """How much higher each user rates than their items' baselines, pulled towards 0."""
     rated = ratings.by_user
-    left = np.bincount(
-        row_numbers(rated.starts), rated.values - item_baselines[rated.indices], len(ratings.users)
-    )
+    left = row_sums(rated) - row_sums(rated._replace(values=item_baselines[rated.indices]))
     biases: Floats = left / np.maximum(ratings.user_counts + ridge, 1)
     return biases
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphrec.data.ratings import Ratings
-from graphrec.kernels.arrays import Floats, row_numbers
+from graphrec.kernels.arrays import Floats
 from graphrec.kernels.similarities import Similarity
 
 
@@ -18,9 +18,10 @@ def centred_values(ratings: Ratings, side: str, similarity: Similarity) -> Float
     if similarity.centre == "own mean":
         centred = features.values - own_means[features.indices]
     elif similarity.centre == "feature mean":
-        centred = features.values - feature_means[row_numbers(features.starts)]
+        centred = features.values - np.repeat(feature_means, np.diff(features.starts))
     else:
         centred = features.values - (low + high) / 2
     # What is left of a rating equal to its mean must not pass for a direction.
-    centred[np.abs(centred) < 1e-12 * max(abs(low), abs(high))] = 0.0
+    noise = 1e-12 * max(abs(low), abs(high))
+    centred[(centred < noise) & (centred > -noise)] = 0.0
     return centred

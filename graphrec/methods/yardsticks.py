@@ -7,7 +7,7 @@ import numpy as np
 
 from graphrec.data.edges import CHOSE, DEVIATES, Edges, EdgeType
 from graphrec.data.ratings import Ratings
-from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers, row_numbers
+from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers, column_sums
 from graphrec.methods.base import Method
 from graphrec.methods.bulk_rules import user_biases_given
 from graphrec.methods.cluster_smoothing import deviation_edges
@@ -71,10 +71,12 @@ class Bias(Method):
     def _biases(self, ratings: Ratings) -> tuple[Floats, Floats]:
         """Users' come last, so a question can work one out from the items' alone."""
         rated, user_biases = ratings.by_user, np.zeros(len(ratings.users))
-        raters = row_numbers(rated.starts)
-        totals = np.bincount(rated.indices, rated.values - ratings.scale.mean, len(ratings.items))
+        size = len(ratings.items)
+        totals = column_sums(rated.indices, rated.values - ratings.scale.mean, size)
         for _ in range(_ROUNDS):
-            left = totals - np.bincount(rated.indices, user_biases[raters], len(ratings.items))
+            left = totals - column_sums(
+                rated.indices, np.repeat(user_biases, ratings.user_counts), size
+            )
             item_biases = left / np.maximum(ratings.item_counts + self.item_ridge, 1)
             item_biases = np.rint(item_biases * WEIGHT_GRID) / WEIGHT_GRID
             user_biases = user_biases_given(

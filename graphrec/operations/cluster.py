@@ -110,7 +110,7 @@ def _stage(ratings: Ratings, folder: Path) -> None:
             users = row_numbers(starts[first : last + 1]) + np.uint32(first)
             rows = pd.DataFrame({"user": users, "item": items[entries], "value": values[entries]})
             rows.to_parquet(folder / f"ratings-{part}.parquet")
-        rest = replace(ratings, seen=ratings.emptied().seen, times=None)
+        rest = replace(ratings, seen=ratings.emptied().seen._replace(starts=starts), times=None)
         (folder / "rest.pickle").write_bytes(pickle.dumps(rest))
 
 
@@ -122,7 +122,8 @@ def _staged(folder: Path) -> Ratings:
         Block(p["user"].to_numpy(), p["item"].to_numpy(), p["value"].to_numpy(), None)
         for p in parts
     )
-    return replace(rest, seen=Ratings.from_blocks(rest.users, rest.items, blocks).seen)
+    whole = Ratings.from_blocks(rest.users, rest.items, blocks, np.diff(rest.seen.starts))
+    return replace(rest, seen=whole.seen)
 
 
 def _forget() -> None:

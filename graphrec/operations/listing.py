@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from graphrec.data.edges import SIMILAR_ITEM
+from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.questions.base import Questions, titles
 from graphrec.questions.items import ItemQuestions
@@ -56,6 +58,28 @@ def with_titles(frames: Iterator[pd.DataFrame], known: pd.Series) -> Iterator[pd
     for frame in frames:
         frame.insert(3, "title", known.reindex(frame["item"]).array)
         yield frame
+
+
+def similar_to_each(questions: ItemQuestions, n: int) -> pd.DataFrame:
+    """What `similar` gives for one item, for all of them."""
+    session, record = questions.session, questions.record
+    items, known = session.ids("Item"), session.item_values("i.title")
+    edges = session.edges(record, SIMILAR_ITEM, Ratings.of_items(items))
+    ends = edges.sources, edges.targets
+    own, other = ends if record.scoring.kept_by_source else ends[::-1]
+    order = np.lexsort((other, -edges.properties["weight"], own))
+    ranks = np.arange(len(order)) - np.searchsorted(own[order], own[order]) + 1
+    order, names = order[ranks <= n], known.reindex(items).array
+    return pd.DataFrame(
+        {
+            "item": items.take(own[order]),
+            "title": names.take(own[order]),
+            "rank": ranks[ranks <= n],
+            "similar": items.take(other[order]),
+            "similar_title": names.take(other[order]),
+            **{name: edges.properties[name][order] for name in ("weight", "overlap")},
+        }
+    )
 
 
 def history(session: Session, user: str) -> pd.DataFrame:

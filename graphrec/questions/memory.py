@@ -28,7 +28,7 @@ class HeldEdges:
         from scipy import sparse
 
         items = session.ids("Item")
-        edges = session.edges(record, SIMILAR_ITEM, Ratings.from_blocks(items[:0], items, ()))
+        edges = session.edges(record, SIMILAR_ITEM, Ratings.of_items(items))
         self.version, self._items = record.version, items.tolist()
         self._numbers = {item: number for number, item in enumerate(self._items)}
         weights = edges.properties["weight"]

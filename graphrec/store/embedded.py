@@ -12,6 +12,7 @@ from pathlib import Path
 from graphrec import progress
 from graphrec.errors import StoreError
 from graphrec.store.embedded_files import (
+    SCANNING_BUFFER,
     Draft,
     locked,
     open_database,
@@ -32,24 +33,27 @@ class EmbeddedStore:
 
     def _current(self) -> Snapshot:
         """The graph as it is now. An earlier one closes when its last reader ends. Hold the gate."""
-        self._log.recover()
         status = self._path.stat()
         version = (status.st_ino, status.st_mtime_ns, size_of(self._log.path))
         if self._opened is None or self._opened[0] != version:
-            try:
-                self._opened = version, Snapshot(open_database(self._path, read_only=True))
-            except RuntimeError as error:
-                raise StoreError(
-                    f"Cannot open {self.address} as a graph: {error} Check --db."
-                ) from error
+            self._opened = version, self._open()
         return self._opened[1]
+
+    def _open(self, buffer: int | None = None) -> Snapshot:
+        self._log.recover()
+        try:
+            return Snapshot(open_database(self._path, read_only=True, buffer=buffer))
+        except RuntimeError as error:
+            raise StoreError(
+                f"Cannot open {self.address} as a graph: {error} Check --db."
+            ) from error
 
     def _session(self, cleanup: ExitStack, draft: Draft | None = None) -> EmbeddedSession:
         session = EmbeddedSession(self.address, cleanup, draft)
         if size_of(self._path):
             with locked(self._path, "gate"):
                 if size_of(self._path):
-                    session.read(self._current())
+                    session.read(self._open(SCANNING_BUFFER) if draft else self._current())
                     cleanup.enter_context(locked(self._path, "readers", shared=True))
         return session
 

@@ -21,7 +21,7 @@ Lock = Literal["writer", "ratings", "gate", "readers"]
 
 _GB = 1 << 30
 _BYTES_PER_ROW = 200
-_MOST_BUFFERED = 3 * _GB
+SCANNING_BUFFER = _GB // 2  # A writer reads the graph through once, so caching it is a waste.
 
 
 def size_of(path: Path) -> int:
@@ -65,14 +65,16 @@ def _locked_within(descriptor: int, mode: int, seconds: float) -> bool:
         time.sleep(0.002)
 
 
-def open_database(path: Path, read_only: bool, size: int | None = None) -> ladybug.Database:
+def open_database(
+    path: Path, read_only: bool, size: int | None = None, buffer: int | None = None
+) -> ladybug.Database:
     """Left to itself the engine reserves terabytes of address space and most of the memory."""
     size = size_of(path) if size is None else size
     return ladybug.Database(
         str(path),
         read_only=read_only,
         max_db_size=1 << (2 * size + _GB // 4).bit_length(),
-        buffer_pool_size=_GB + 2 * size if not read_only else min(_GB + size, _MOST_BUFFERED),
+        buffer_pool_size=buffer or _GB + 2 * size,
         auto_checkpoint=False,
         throw_on_wal_replay_failure=False,  # A kill can leave half of an unacknowledged change.
     )

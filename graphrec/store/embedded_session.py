@@ -16,6 +16,7 @@ from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.data.ids import Label
 from graphrec.data.ratings import NO_TIME, Block, Ratings, Update
 from graphrec.errors import StoreError
+from graphrec.kernels.arrays import Indices
 from graphrec.store.embedded_files import Draft, execute
 from graphrec.store.library import Dialect
 from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
@@ -120,9 +121,23 @@ class EmbeddedSession(Session):
         found = pd.Series(ids or (), offsets or (), dtype="str")
         return pd.Index(found.reindex(range(max(offsets or [-1]) + 1)))
 
-    def _link_blocks(self, link: Link, users: pd.Index, targets: pd.Index) -> Iterator[Block]:
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings:
         user_numbers = users.get_indexer(self._ids_by_offset("User")).astype(np.uint32)
         target_numbers = targets.get_indexer(self._ids_by_offset(link.target)).astype(np.uint32)
+        counts = None
+        if len(user_numbers) > _USERS_PER_BLOCK:
+            counts = np.zeros(len(users), np.int64)
+            for offset, count in self.rows(
+                f"MATCH (a)-[:{link.name}]->() RETURN offset(id(a)), count(*)", {}
+            ):
+                counts[user_numbers[offset]] = count
+        return Ratings.from_blocks(
+            users, targets, self._blocks(link, user_numbers, target_numbers), counts
+        )
+
+    def _blocks(
+        self, link: Link, user_numbers: Indices, target_numbers: Indices
+    ) -> Iterator[Block]:
         for first in range(0, len(user_numbers), _USERS_PER_BLOCK):
             user, target, values, blank, times, untimed = self._columns(
                 f"MATCH (a)-[r:{link.name}]->(b) "

@@ -7,6 +7,7 @@ that runs as it stands. These marks adapt it:
 - The lines between `// hop` and `// end hop` are repeated for longer paths.
 - `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
 - `// neo4j: TEXT` changes no result but speeds Neo4j up, and only Neo4j gets it.
+- `// embedded: sum by id` keeps that engine from hashing every property of `i` for each row.
 - The line `WHERE NOT EXISTS { ... }` that hides seen items is left out to include them.
 - For a user with very many ratings, `(j)` is narrowed to the items in `$counted`.
 - For a newcomer, the first match of the asker's edges reads them from `$edges` instead.
@@ -36,6 +37,7 @@ _OWN_EDGES = re.compile(
     r"(OPTIONAL )?MATCH \((?:you:User \{id: \$user\}|near)\)"
     r"<?-\[e?:\w+ \{model: \$model\}\]->?\((\w+)\)(.*)\n"
 )
+_SUM = re.compile(r"(?s)// embedded: sum by id\nWITH i,(.*?)i\.id LIMIT \$reach")
 _MODEL_EDGE = re.compile(r":(SIMILAR_USER|PREDICTS)\b")
 
 
@@ -103,6 +105,10 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
         text = text.replace("e.model = $model", "e.build = $build")
     if dialect == "neo4j":
         text = text.replace("// neo4j: ", "")
+    else:
+        text = _SUM.sub(
+            r"WITH i.id AS wanted,\1wanted LIMIT $reach\nMATCH (i:Item {id: wanted})", text
+        )
     return re.sub(r"(?m)^\s*//(?! one r per ).*\n", "", text).strip()
 
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from urllib.parse import urlsplit
 
 import neo4j
@@ -68,14 +69,13 @@ class Neo4jStore:
 
     @contextmanager
     def reading(self) -> Iterator[Neo4jSession]:
-        with self._translated_errors(), self._session(neo4j.READ_ACCESS) as session:
-            yield Neo4jSession(self.address, session)
+        new_session = partial(self._session, neo4j.READ_ACCESS)
+        with self._translated_errors(), new_session() as session:
+            yield Neo4jSession(self.address, session, new_session)
 
     @contextmanager
     def writing(self, *, models_only: bool = False) -> Iterator[Neo4jSession]:
-        def new_session() -> neo4j.Session:
-            return self._session(neo4j.WRITE_ACCESS)
-
+        new_session = partial(self._session, neo4j.WRITE_ACCESS)
         with self._translated_errors(), new_session() as session, new_session() as holder:
             session.run(_LOCK_CONSTRAINT).consume()
             # Never committed: the server frees the lock however this process ends.
@@ -86,7 +86,7 @@ class Neo4jStore:
                 # A killed writer frees the lock at once, but its last batch may still commit.
                 while session.run(_UNFINISHED_BATCHES).values():
                     time.sleep(0.05)
-            writer = Neo4jSession(self.address, session, new_session)
+            writer = Neo4jSession(self.address, session, new_session, writes=True)
 
             def release() -> None:
                 lock.rollback()
@@ -101,11 +101,13 @@ class Neo4jStore:
             release()
 
     def live(self, change: Callable[[Session], Result]) -> Result:
+        new_session = partial(self._session, neo4j.WRITE_ACCESS)
+
         def locked_change(transaction: neo4j.Transaction) -> Result:
             transaction.run(f"{_LOCK} DELETE n", name="ratings").consume()
-            return change(Neo4jSession(self.address, transaction))
+            return change(Neo4jSession(self.address, transaction, new_session))
 
-        with self._translated_errors(), self._session(neo4j.WRITE_ACCESS) as session:
+        with self._translated_errors(), new_session() as session:
             return in_transaction(session, locked_change)
 
     @contextmanager

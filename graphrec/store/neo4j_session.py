@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from typing import Any, ClassVar
@@ -60,6 +61,7 @@ _SWITCH = (
     f"MATCH (g:Graphrec) MERGE (m:{MARKERS['Model']} {{name: $model.name}}) "
     "SET m:Model, m += $model, g.debris = $debris"
 )
+_HALF = "WHERE (right(elementId({}), 1) < '5') = $half"
 _IN_BATCHES = f"IN TRANSACTIONS OF {BATCH} ROWS"
 
 
@@ -70,9 +72,11 @@ class Neo4jSession(Session):
         self,
         address: str,
         session: neo4j.Session | neo4j.Transaction,
-        new_writer: Callable[[], neo4j.Session] | None = None,
+        new_session: Callable[[], neo4j.Session],
+        writes: bool = False,
     ) -> None:
-        self.address, self._session, self._new_writer = address, session, new_writer
+        self.address, self._session = address, session
+        self._new_session, self._writes = new_session, writes
         found = self.rows("MATCH (g:Graphrec) RETURN g", {})
         self.header = Header.from_properties(dict(found[0][0])) if found else None
 
@@ -80,12 +84,12 @@ class Neo4jSession(Session):
         return for_neo4j(text, self.header and self.header.attachment)
 
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
-        if self._new_writer and isinstance(self._session, neo4j.Session):
+        if self._writes and isinstance(self._session, neo4j.Session):
             return list(self._session.run(as_writer(text), parameters).values())
         return list(self._session.run(text, parameters).values())
 
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
-        if self._new_writer or isinstance(self._session, neo4j.Transaction):
+        if self._writes or isinstance(self._session, neo4j.Transaction):
             return _frame(self._session.run(text, parameters))
         # Read routing alone is no guard, so the transaction is never committed either.
         transaction = self._session.begin_transaction()
@@ -99,7 +103,14 @@ class Neo4jSession(Session):
 
     def _lists(self, text: str, parameters: dict[str, Any], names: Sequence[str]) -> pd.DataFrame:
         """Unpack rows of one id and several equally long lists: 25 times as fast as a row each."""
-        rows = self.run(text, **parameters)
+
+        def read(half: bool) -> list[Row]:
+            with self._new_session() as session:
+                return list(session.run(self.adapted(text), parameters, half=half).values())
+
+        # The server runs a query on one thread, so two share the nodes out: see `_HALF`.
+        with ThreadPoolExecutor(2) as pool:
+            rows = list(chain.from_iterable(pool.map(read, (False, True))))
         owners = pd.Categorical.from_codes(
             np.repeat(np.arange(len(rows)), [len(row[1]) for row in rows]),
             pd.Index([row[0] for row in rows], dtype="str"),
@@ -112,10 +123,11 @@ class Neo4jSession(Session):
             dict(zip(names, (owners, others, *map(np.array, columns)), strict=True))
         )
 
-    def _link_blocks(self, link: Link, users: pd.Index, targets: pd.Index) -> Iterator[Block]:
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings:
         end = _SECOND_VARIABLES[link.target]
         rows = self._lists(
-            f"MATCH (u:User) CALL (u) {{ MATCH (u)-[r:{link.name}]->({end}:{link.target})\n"
+            f"MATCH (u:User) {_HALF.format('u')} "
+            f"CALL (u) {{ MATCH (u)-[r:{link.name}]->({end}:{link.target})\n"
             f"// one r per {end}\n"
             f"RETURN collect({end}.id) AS targets, collect(coalesce(r.{link.value}, $blank)) AS values, "
             "collect(coalesce(r.timestamp, $untimed)) AS times } RETURN u.id, targets, values, times",
@@ -125,19 +137,20 @@ class Neo4jSession(Session):
         user, target = positions(users, rows["user"]), positions(targets, rows["target"])
         known = (user >= 0) & (target >= 0)  # With no snapshot, nodes may have come meanwhile.
         times = rows["time"].to_numpy(np.int64)[known]
-        yield Block(
+        block = Block(
             user[known].astype(np.uint32),
             target[known].astype(np.uint32),
             rows["value"].to_numpy(float)[known],
             None if (times == NO_TIME).all() else times,
         )
+        return Ratings.from_blocks(users, targets, [block])
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         keys = list(edge_type.properties)
         a, b = _SECOND_VARIABLES[edge_type.source], VARIABLES[edge_type.target]
         lists = "".join(f", collect(coalesce(e.{key}, 0)) AS {key}" for key in keys)
         return self._lists(
-            f"MATCH ({b}:{edge_type.target}) CALL ({b}) {{ "
+            f"MATCH ({b}:{edge_type.target}) {_HALF.format(b)} CALL ({b}) {{ "
             f"MATCH ({a}:{edge_type.source})-[e:{edge_type.name} {{build: $build}}]->({b}) "
             f"RETURN collect({a}.id) AS sources{lists} }} RETURN {', '.join([f'{b}.id', 'sources', *keys])}",
             {"build": build},
@@ -167,7 +180,6 @@ class Neo4jSession(Session):
             )
 
     def _put_links(self, link: Link, update: Update) -> None:
-        assert self._new_writer
         ratings = update.ratings
         sources, targets, values = row_numbers(ratings.seen.starts), *ratings.seen[1:]
         columns = {link.value: _with_nulls(values, np.isnan(values))}
@@ -188,7 +200,7 @@ class Neo4jSession(Session):
                 )
                 chosen = {name: column[rows] for name, column in columns.items()}
                 write_relationships(
-                    self._new_writer, ends, chosen, action, {}, f"Writing {link.name}"
+                    self._new_session, ends, chosen, action, {}, f"Writing {link.name}"
                 )
 
     def _end(self, ratings: Ratings, label: Label, nodes: Indices, build: int | None = None) -> End:
@@ -213,7 +225,6 @@ class Neo4jSession(Session):
     ) -> ModelRecord:
         # Readers have no snapshot, so the new edges are complete before the Model node names
         # them, and the old ones go only afterwards.
-        assert self._new_writer
         self._clear_debris()
         self.rows("MATCH (g:Graphrec) SET g.debris = $debris", {"debris": _debris(record)})
         counts = Counter[str]()
@@ -221,7 +232,7 @@ class Neo4jSession(Session):
             counts[edges.type.name] += len(edges)
             self._put_nodes(cluster_nodes(record, edges))
             write_relationships(
-                self._new_writer,
+                self._new_session,
                 self._ends(edges, ratings, record.build),
                 edges.properties,
                 _creation(edges),
@@ -237,7 +248,6 @@ class Neo4jSession(Session):
     def update_model(
         self, old: ModelRecord, record: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings
     ) -> tuple[ModelRecord, int]:
-        assert self._new_writer
         # Clusters and biases follow every rating, so no edge at one would stay as it is.
         if any(edges.type.source != edges.type.target for edges in edge_sets):
             return super().update_model(old, record, edge_sets, ratings)
@@ -265,7 +275,7 @@ class Neo4jSession(Session):
             for text, values in statements:
                 transaction.run(text, values).consume()
 
-        with progress.task("Writing the changed edges"), self._new_writer() as session:
+        with progress.task("Writing the changed edges"), self._new_session() as session:
             in_transaction(session, patch)
         return record, size
 

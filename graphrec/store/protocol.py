@@ -12,7 +12,7 @@ import pandas as pd
 from graphrec.data.catalogue import property_name
 from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link
 from graphrec.data.ids import Label, as_text, sorted_ids
-from graphrec.data.ratings import Block, Ratings, Update
+from graphrec.data.ratings import Ratings, Update
 from graphrec.errors import DataError
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
@@ -83,11 +83,9 @@ class Session(ABC):
         """Every user, item and rating, and `also` the "catalogues" or "trust"."""
         header = self.require_data()
         users, items = self.ids("User"), self.ids("Item")
-        blocks = self._link_blocks(RATED, users, items)
-        ratings = header.applied_to(Ratings.from_blocks(users, items, blocks))
+        ratings = header.applied_to(self._links(RATED, users, items))
         if "trust" in also and not header.attachment:
-            blocks = self._link_blocks(STATES_TRUST, users, users)
-            ratings = replace(ratings, trust=Ratings.from_blocks(users, users, blocks) or None)
+            ratings = replace(ratings, trust=self._links(STATES_TRUST, users, users) or None)
         if "catalogues" in also:
             catalogues = {
                 label: self._catalogue(label).reindex(ids)
@@ -154,7 +152,7 @@ class Session(ABC):
     def _item_keys(self) -> list[str]: ...
 
     @abstractmethod
-    def _link_blocks(self, link: Link, users: pd.Index, targets: pd.Index) -> Iterable[Block]: ...
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings: ...
 
     @abstractmethod
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:

@@ -1,0 +1,27 @@
+"""python -m benchmarks [SUITE]... runs some suites, or all, and prints their tables as Markdown."""
+
+import subprocess
+import sys
+
+from benchmarks.common import machine
+
+SUITES = {
+    "peers": "peers.main()",
+    "interfaces": "interfaces.main()",
+    "live": "live.main()",
+    "neo4j": "on_neo4j.main()",
+    "ten-million": "scale.ten_million()",
+    "hundred-million": "scale.hundred_million()",
+    "hubs": "scale.hubs()",
+    "cluster": "scale.cluster()",
+}
+
+if unknown := set(sys.argv[1:]) - SUITES.keys():
+    sys.exit(f"There is no suite {min(unknown)}. Choose from: {', '.join(SUITES)}.")
+machine()
+for suite in sys.argv[1:] or SUITES:
+    print(f"\n## {suite}", flush=True)
+    # A process each, so that no suite inherits another's memory or threads.
+    module = SUITES[suite].partition(".")[0]
+    code = f"from benchmarks import {module}; {SUITES[suite]}"
+    subprocess.run([sys.executable, "-c", code], check=True)
