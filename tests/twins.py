@@ -141,6 +141,8 @@ class Neighbours(Twin):
                 weight = 1 / (1 + np.linalg.norm(whole_x - whole_y))
             case "jaccard":
                 weight = len(both) / len(union)
+            case "co-occurrence":
+                weight = len(both)
             case "conditional":
                 weight = len(both) / len(a)
         weight = (

@@ -23,7 +23,8 @@ from graphrec.kernels.sparse import COUNT, SQUARES, SUM
     WEIGHTED_PEARSON,
     DEFAULT_VOTE,
     WALK,
-) = range(10)
+    CO_OCCURRENCE,
+) = range(11)
 
 
 class Similarity(NamedTuple):
@@ -43,6 +44,7 @@ SIMILARITIES = {
     "euclidean": Similarity(EUCLIDEAN, 2),
     "jaccard": Similarity(JACCARD, 2),
     "conditional": Similarity(CONDITIONAL, 2, symmetric=False),
+    "co-occurrence": Similarity(CO_OCCURRENCE, 2),
 }
 
 
@@ -104,6 +106,9 @@ def weigh(
     elif formula.number == CONDITIONAL:
         for i in range(count):
             weights[i] = sums[N, i] / (size if node_speaks else totals[COUNT, others[i]])
+    elif formula.number == CO_OCCURRENCE:
+        for i in range(count):
+            weights[i] = sums[N, i]
     elif formula.number == WALK:
         own, theirs = formula.factors[1 - node_speaks, node], formula.factors[int(node_speaks)]
         for i in range(count):
