@@ -57,7 +57,7 @@ def row(*cells):
 def versus(job, peer, theirs, ours, target=None):
     """A row under `heading(*VERSUS)`."""
     ratio = theirs / ours
-    row(job, peer, spell_time(theirs), spell_time(ours), f"{ratio:#.3g}x", verdict(ratio, target))
+    row(job, peer, spell_time(theirs), spell_time(ours), f"{ratio:.3g}x", verdict(ratio, target))
 
 
 def verdict(ratio, target):

@@ -130,7 +130,7 @@ def cosine_edges(jobs=COSINE_JOBS):
             for t, job in zip(times, sides, strict=True)
         )
         ratio = min(times[:-1]) / times[-1]
-        row(f"{data} {side}s", *cells, f"{ratio:.1f}x", verdict(ratio, 3))
+        row(f"{data} {side}s", *cells, f"{ratio:.2f}x", verdict(ratio, 3))
 
 
 def trainset(ratings):

@@ -6,6 +6,7 @@ GRAPHREC_TEST_KILLS sets how often each command is killed.
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,7 +21,8 @@ import graphrec
 from graphrec import progress
 from graphrec.data.synthetic import synthetic_ratings
 from tests import neo4j_server
-from tests.conftest import needs, only_embedded
+from tests.conftest import ROOT, needs, only_embedded
+from tests.tables import table
 from tests.test_stores import count
 
 KILLS = int(os.environ.get("GRAPHREC_TEST_KILLS", "3"))
@@ -174,3 +176,36 @@ def test_two_processes_that_load_at_once_take_turns(graph, frame, tmp_path):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda _: run("load", tmp_path / "ratings.csv"), range(2)))
     assert count(graph, "()-[:RATED]->()") == len(frame)
+
+
+@only_embedded
+def test_ratings_after_half_of_one_in_the_log_are_kept(graph, tmp_path):
+    graph.load(table("u1: a=1"))
+    with graph._store.reading():  # Keeps the log from being folded.
+        for item in "bc":
+            graph.rate("u1", item, 2)
+        (tmp_path / "cut.db").write_bytes((tmp_path / "graph.db").read_bytes())
+        (tmp_path / "cut.db.wal").write_bytes((tmp_path / "graph.db.wal").read_bytes()[:-9])
+    with graphrec.connect(tmp_path / "cut.db") as cut, cut._store.reading():
+        cut.rate("u1", "d", 3)
+        assert sorted(graphrec.connect(cut.address).history("u1")["item"]) == ["a", "b", "d"]
+
+
+@only_embedded
+@pytest.mark.parametrize("room", [100, 150_000])
+def test_a_rating_on_a_full_disk_is_stored_or_refused(graph, frame, room):
+    graph.load(frame)
+    result = limited(resource.RLIMIT_FSIZE, room, "rate", "new", 1, 3)
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    assert len(graph.ratings()) == len(frame) + (result.returncode == 0)
+    graph.rate("later", 1, 3)
+    assert len(graph.history("later")) == 1
+
+
+def test_kernels_run_with_nowhere_to_cache_them(tmp_path):
+    shutil.copytree(ROOT / "graphrec", tmp_path / "graphrec", ignore=lambda *_: ["__pycache__"])
+    blocked = tmp_path / "graphrec" / "kernels" / "__pycache__"
+    blocked.touch()  # Unlike permissions, a file in the way stops root too.
+    code = "import graphrec, graphrec.sample as s; graphrec.read_ratings(s.RATINGS).by_item"
+    environment = {"HOME": str(blocked), "PYTHONPATH": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)

@@ -74,6 +74,7 @@ def test_bad_requests_and_other_sites_are_refused(graph, client):
         (422, client.get("recommend")),
         (404, client.get("recommend?user=Ann&model=none")),
         (404, client.get("similar?item=none")),
+        (404, client.get("similar?item=%00%ff")),
         (404, client.delete("rate?user=Ann&item=none")),
         (405, client.post("query", json={"cypher": "RETURN 1"})),
         (422, client.post("rate", json=RATING | {"rating": 50})),

@@ -142,9 +142,14 @@ class Ratings:
         return f"{size}, from {self.scale.low:g} to {self.scale.high:g}"
 
     @cached_property
+    def _rated(self) -> Sparse:
+        blank = np.isnan(self.seen.values)
+        return only_entries(self.seen, ~blank) if blank.any() else self.seen
+
+    @cached_property
     def scale(self) -> Scale:
         """Ratings that are all equal, with no scale stated, are implicit data too."""
-        values = _without_nan(self.seen).values
+        values = self._rated.values
         if self.kind != "ratings" or not len(values):
             return IMPLICIT
         low, high = self.stated_scale or (float(values.min()), float(values.max()))
@@ -153,7 +158,7 @@ class Ratings:
     @cached_property
     def by_user(self) -> Sparse:
         """The ratings that say something, as methods read them."""
-        rated = _without_nan(self.seen)
+        rated = self._rated
         return rated._replace(values=np.ones(len(rated.values))) if self.scale.implicit else rated
 
     @cached_property
@@ -166,7 +171,7 @@ class Ratings:
     @cached_property
     def user_means(self) -> Floats:
         """NaN for a user with no ratings."""
-        rated = _without_nan(self.seen)
+        rated = self._rated
         with np.errstate(invalid="ignore"):
             return row_sums(rated) / np.diff(rated.starts)
 
@@ -177,7 +182,7 @@ class Ratings:
 
     @cached_property
     def item_means(self) -> Floats:
-        rated = _without_nan(self.seen)
+        rated = self._rated
         with np.errstate(invalid="ignore"):
             return column_sums(rated.indices, rated.values, len(self.items)) / self.item_counts
 
@@ -328,8 +333,3 @@ class Update:
 
 def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
     return sorted_ids(ids.append(sorted_ids(more)))
-
-
-def _without_nan(rows: Sparse) -> Sparse:
-    known = ~np.isnan(rows.values)
-    return rows if known.all() else only_entries(rows, known)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,7 +18,10 @@ def kernel(function: Function) -> Function:
     """Compile an entry point on first use, cache it on disk and let it run without the GIL."""
     # numba only notices edits to the function's own file, not to the files that it calls into.
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # With nowhere to write, each process compiles for itself.
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

@@ -126,10 +126,16 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
         feature = rows.indices[entry]
         first = columns.starts[feature]
         last = first + vectors.place_in_column[entry] if lower_only else columns.starts[feature + 1]
+        if note_as_met and lanes == 2:  # The commonest sparse case, in one pass.
+            x = rows.values[entry]
+            for shared in range(np.uint64(first), np.uint64(last)):
+                other = others[met] = columns.indices[shared]
+                met += np.uint64(running[other * lanes] == 0)
+                add_lanes(running, other, (1.0, x * columns.values[shared]))
+            continue
         if note_as_met:
             for shared in range(np.uint64(first), np.uint64(last)):
-                other = columns.indices[shared]
-                others[met] = other
+                other = others[met] = columns.indices[shared]
                 met += np.uint64(running[other * lanes] == 0)
         f = vectors.feature_weights[feature]
         _add_column(columns, first, last, rows.values[entry], f, into)

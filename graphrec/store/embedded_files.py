@@ -125,12 +125,12 @@ class Draft:
         return self._database
 
     def _copy(self) -> None:
-        """The caller is among the readers, so the file stands still and only its log can grow."""
+        """The caller is among the readers, so the file stands still and its log can only grow."""
         self.discard()
         self.started = True
         if size_of(self._original):
             shutil.copy(self._original, self._path)
-            with locked(self._original, "gate"), suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):
                 shutil.copy(beside(self._original, ".wal"), beside(self._path, ".wal"))
 
     def save(self) -> None:

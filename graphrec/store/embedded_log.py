@@ -1,5 +1,6 @@
 """Live changes to an embedded graph: appended to the engine's log, and folded into the file."""
 
+import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
@@ -36,7 +37,7 @@ class Log:
         self._waiting.append(job)
         with self._turn:
             try:
-                if not job[1].done():
+                while not job[1].done():
                     self._append_waiting()
             finally:
                 if job in self._waiting:
@@ -53,10 +54,14 @@ class Log:
             if not size_of(self._database):
                 session.require_data()
             self.recover()
+            self._check_room()
             session.use(cleanup.enter_context(changing_in_place(self._database)))
             for _ in range(len(self._waiting)):
-                self._commit(session, *self._waiting[0])
+                change, outcome = self._waiting[0]
+                self._commit(session, change, outcome)
                 self._waiting.popleft()
+                if isinstance(outcome.exception(), StoreError):
+                    break  # Half of it may be in the log, which only the next open cuts off.
             overdue = size_of(self.path) // _STEP_BYTES > before // _STEP_BYTES
             if overdue or time.monotonic() - self._last_change > _PAUSE_SECONDS:
                 # The changes are safe in the log by now, so a full disk here is no failure.
@@ -68,6 +73,12 @@ class Log:
                         session.rows("CHECKPOINT", {})
         self._last_change = time.monotonic()
         self._fold_later()
+
+    def _check_room(self) -> None:
+        """The engine ends the whole process if it cannot write to its log."""
+        with tempfile.TemporaryFile(dir=self._database.parent) as probe:
+            probe.write(bytes(2 * _STEP_BYTES))
+            probe.flush()
 
     def _commit(
         self, session: EmbeddedSession, change: Callable[[Session], Any], outcome: Future[Any]

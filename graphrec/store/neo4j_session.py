@@ -99,7 +99,9 @@ class Neo4jSession(Session):
             transaction.close()
 
     def _item_keys(self) -> list[str]:
-        return [key for (key,) in self.rows("CALL db.propertyKeys()", {})]
+        return [
+            key for (key,) in self.run("MATCH (i:Item) UNWIND keys(i) AS key RETURN DISTINCT key")
+        ]
 
     def _lists(self, text: str, parameters: dict[str, Any], names: Sequence[str]) -> pd.DataFrame:
         """Unpack rows of one id and several equally long lists: 25 times as fast as a row each."""
@@ -205,7 +207,7 @@ class Neo4jSession(Session):
 
     def _end(self, ratings: Ratings, label: Label, nodes: Indices, build: int | None = None) -> End:
         ids, n = ids_of(ratings, label, build), VARIABLES[label]
-        if label == "Cluster" or not (self.header and self.header.attachment):
+        if label == "Cluster" or not self.require_data().attachment:
             return End(nodes, ids, self.adapted(f"MATCH ({n}:{label} {{id: key}}) RETURN {n}"))
         # Their key may have no index, and we add none: find each node once, then go by element id.
         rows = self.rows(self.adapted(f"MATCH ({n}:{label}) RETURN {n}.id, elementId({n})"), {})
@@ -308,21 +310,19 @@ class Neo4jSession(Session):
         despite_deadlocks(lambda: self.rows(text, parameters))
 
     def drop_user(self, user: str) -> None:
-        assert self.header
         asked = {"user": user, "builds": [record.build for record in self.models()]}
         ours = (
             f"MATCH (u:User {{id: $user}})-[e:{'|'.join(EDGE_TYPES)}]-() WHERE e.build IN $builds"
         )
         self.rows(self.adapted(f"{ours} DELETE e"), asked)
-        if not self.header.attachment:
+        if not self.require_data().attachment:
             self.rows(self.adapted("MATCH (u:User {id: $user}) DETACH DELETE u"), asked)
 
     def drop_all(self) -> None:
-        assert self.header
         self._clear_debris()
         for record in self.models():
             self.drop_model(record)
-        if not self.header.attachment:
+        if not self.require_data().attachment:
             with progress.task("Removing ratings"):
                 for link in (RATED, STATES_TRUST):
                     self._delete(self.adapted(f"(:User)-[e:{link.name}]->(:{link.target})"), {})
