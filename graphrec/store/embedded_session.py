@@ -1,9 +1,10 @@
 """Reading and writing the graph in LadybugDB."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import ladybug
@@ -16,7 +17,6 @@ from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.data.ids import Label
 from graphrec.data.ratings import NO_TIME, Block, Ratings, Update
 from graphrec.errors import StoreError
-from graphrec.kernels.arrays import Indices
 from graphrec.store.embedded_files import Draft, execute
 from graphrec.store.library import Dialect
 from graphrec.store.protocol import NodeChanges, Row, Session, cluster_nodes
@@ -39,7 +39,7 @@ _SINCE_FORMAT_1 = (
     "Model ADD ratings INT64",
     "Model ADD place INT64",
 )
-_USERS_PER_BLOCK = 20_000
+_LINKS_PER_BLOCK = 3_000_000
 _MOST_WAITING_EDGES = 10_000_000
 _ROWS_PER_COPY = 20_000_000
 
@@ -124,33 +124,41 @@ class EmbeddedSession(Session):
     def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings:
         user_numbers = users.get_indexer(self._ids_by_offset("User")).astype(np.uint32)
         target_numbers = targets.get_indexer(self._ids_by_offset(link.target)).astype(np.uint32)
-        counts = None
-        if len(user_numbers) > _USERS_PER_BLOCK:
-            counts = np.zeros(len(users), np.int64)
-            for offset, count in self.rows(
-                f"MATCH (a)-[:{link.name}]->() RETURN offset(id(a)), count(*)", {}
-            ):
-                counts[user_numbers[offset]] = count
-        return Ratings.from_blocks(
-            users, targets, self._blocks(link, user_numbers, target_numbers), counts
-        )
+        matches = [
+            f"MATCH (a)-[r:{link.name}]->(b) WHERE offset(id(a)) >= {first} AND offset(id(a)) < {last}"
+            for first, last in pairwise(self._block_bounds(link, len(user_numbers)))
+        ]
+        counts = np.zeros(len(users), np.int64) if len(matches) > 1 else None
+        for match in matches:
+            if counts is not None:
+                for offset, count in self.rows(f"{match} RETURN offset(id(a)), count(*)", {}):
+                    counts[user_numbers[offset]] = count
 
-    def _blocks(
-        self, link: Link, user_numbers: Indices, target_numbers: Indices
-    ) -> Iterator[Block]:
-        for first in range(0, len(user_numbers), _USERS_PER_BLOCK):
+        def block(match: str) -> Block:
             user, target, values, blank, times, untimed = self._columns(
-                f"MATCH (a)-[r:{link.name}]->(b) "
-                f"WHERE offset(id(a)) >= {first} AND offset(id(a)) < {first + _USERS_PER_BLOCK} "
-                f"RETURN offset(id(a)), offset(id(b)), coalesce(r.{link.value}, 0.0), "
+                f"{match} RETURN offset(id(a)), offset(id(b)), coalesce(r.{link.value}, 0.0), "
                 f"r.{link.value} IS NULL, coalesce(r.timestamp, 0), r.timestamp IS NULL"
             )
-            yield Block(
+            return Block(
                 user_numbers[user],
                 target_numbers[target],
                 np.where(blank, np.nan, values),
                 None if untimed.all() else np.where(untimed, NO_TIME, times),
             )
+
+        return Ratings.from_blocks(users, targets, map(block, matches), counts)
+
+    def _block_bounds(self, link: Link, offsets: int) -> list[int]:
+        """Where to cut the users, as one query over very many links overflows the engine's buffer."""
+        ((links,),) = self.rows(f"MATCH ()-[r:{link.name}]->() RETURN count(r)", {})
+        if links <= _LINKS_PER_BLOCK:
+            return [0, offsets]
+        # A user's `count` leaves out what they did not like, so each gets the mean on top.
+        sizes = np.full(offsets, links / offsets)
+        places, counts = self._columns("MATCH (u:User) RETURN offset(id(u)), coalesce(u.count, 0)")
+        sizes[places] += counts
+        blocks = np.cumsum(sizes) // (2 * _LINKS_PER_BLOCK)
+        return [0, *(np.flatnonzero(np.diff(blocks)) + 1).tolist(), offsets]
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         self._write_edges()
