@@ -8,6 +8,7 @@ import pandas as pd
 
 from graphrec.data.edges import SIMILAR_ITEM
 from graphrec.questions.base import NO_EVIDENCE, Asker, Scored, popular
+from graphrec.questions.memory import HeldEdges
 from graphrec.questions.neighbours import NeighbourQuestions, neighbour_frame
 from graphrec.questions.terms import Hop, Term, number
 from graphrec.scoring import answers
@@ -33,6 +34,9 @@ class ItemQuestions(NeighbourQuestions):
             return super()._best(asker, n, shown)
         seen = history(self.session, asker.id)
         votes = self._votes(seen)
+        if not held and self.session.dialect == "embedded":
+            # This engine cannot follow only some of the ratings, but reads whole tables quickly.
+            held = HeldEdges(self.session, self.record)
         if not held:
             query = replace(self._query("recommend"), some_ratings=True)
             return self._list(query, asker, n, counted=list(votes)) if votes else []
