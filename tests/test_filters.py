@@ -18,6 +18,7 @@ ITEMS = pd.DataFrame(
         "id": [str(n) for n in range(90, 122)],
         "Genres": ["Comedy|Drama", "Crime", "comedy", "Dark Comedy"] * 8,
         "year": range(1980, 2012),
+        "price": ["2,55", "2", "1.200,50", "ask"] + ["3"] * 28,
     }
 )
 COMEDIES = set(ITEMS["id"][::2])
@@ -87,6 +88,8 @@ def test_filters_apply_before_the_cut_in_every_way_of_asking(films, spec, monkey
         ({"genres": ["Crime", "Drama"], "year": 1981}, [1]),
         (["genres!=Comedy", "year>=2008"], [29, 31]),
         (["year<1981.5"], [0, 1]),
+        ("price<3", [0, 1]),
+        ("price=2", [1]),
         ("genres=x' OR true //", []),
     ],
 )

@@ -15,7 +15,7 @@ _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]
 _EARLIEST_TIME = 1e8
 
 
-def _as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+def as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and which of them hold something other than a number."""
     if cells.dtype.kind in "biuf":
         numbers = cells.astype("float64")
@@ -38,7 +38,7 @@ def _as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 def numbers_in(table: Table, column: int, role: str) -> Floats:
     """A column of numbers, with NaN for blanks."""
-    numbers, bad = _as_numbers(table.cells[column])
+    numbers, bad = as_numbers(table.cells[column])
     advice = "Mend it." if role == "weight" else "Mend it, or name the columns with --columns."
     table.refuse(bad, column, f"the {role} {{}} is not a plain number. {advice}")
     return numbers.to_numpy(np.float64, copy=True)
@@ -50,7 +50,7 @@ def looks_like_times(cells: pd.Series) -> bool:
     sample = sample[~is_blank(sample)]
     if cells.dtype.kind == "M" or sample.empty:
         return cells.dtype.kind == "M"
-    numbers, bad = _as_numbers(sample)
+    numbers, bad = as_numbers(sample)
     if bad.all():
         return bool(_formats(str(sample.iloc[0])))
     return bool(numbers.min() >= _EARLIEST_TIME or numbers.between(19700101, 21001231).all())
@@ -61,7 +61,7 @@ def times_in(table: Table, column: int, date_format: str | None) -> Integers:
     cells = table.cells[column]
     if cells.dtype.kind != "M":
         if date_format is None:
-            numbers, bad = _as_numbers(cells)
+            numbers, bad = as_numbers(cells)
             if not bad.any():
                 table.refuse(numbers.abs() >= 2.0**63, column, "the time {} is too large. Mend it.")
                 return numbers.fillna(NO_TIME).to_numpy().astype(np.int64)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphrec.data.catalogue import property_name
 from graphrec.data.ids import Id, as_ids, as_text
+from graphrec.data.values import as_numbers
 from graphrec.errors import DataError, UsageError, choices_hint
 from graphrec.scoring.settings import EVERY
 
@@ -18,6 +19,7 @@ Ranked = TypeVar("Ranked", bound=Sequence[Any])
 
 _CONDITION = re.compile(r"(?s)([^=!<>]+)(!=|<=|>=|=|<|>)(.+)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_SEPARATOR = re.compile(r"[|;]|(?<!\d),|,(?!\d)")  # Not a comma within a number.
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 # An allow list usually keeps one item in this many. If not, the whole ranking is asked for.
 _FIRST_LOOK = 20
@@ -104,12 +106,12 @@ def _matching(values: pd.Series, sign: str, wanted: str) -> frozenset[str]:
             bound = float(wanted)
         except ValueError:
             raise UsageError(f"{sign} needs a number or a date, not '{wanted}'.") from None
-        numbers = pd.to_numeric(values, errors="coerce")
+        numbers = as_numbers(values)[0]
         return frozenset(values.index[_ORDERINGS[sign](numbers, bound)].tolist())
     options = {option.strip().casefold() for option in wanted.split("|")}
     fits = [
         text
         for text in values.unique().tolist()
-        if options & {entry.strip().casefold() for entry in (text, *re.split("[|;,]", text))}
+        if options & {entry.strip().casefold() for entry in (text, *_SEPARATOR.split(text))}
     ]
     return frozenset(values.index[values.isin(fits)].tolist())
