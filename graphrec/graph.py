@@ -32,7 +32,7 @@ from graphrec.questions.users import UserQuestions
 from graphrec.scoring.answers import check_length
 from graphrec.scoring.filters import Filters
 from graphrec.store import open_store
-from graphrec.store.protocol import Store
+from graphrec.store.protocol import DESCRIPTIONS, Store
 
 if TYPE_CHECKING:
     from graphrec.methods import Method
@@ -329,7 +329,7 @@ class Graph:
     def ratings(self, described: bool = False) -> Ratings | None:
         """The stored ratings, or None before any are loaded. `described` adds properties and trust."""
         with self._store.reading() as session:
-            also = exporting.DESCRIPTIONS if described else ()
+            also = DESCRIPTIONS if described else ()
             return session.ratings(also) if session.header else None
 
     def scale(self) -> tuple[float, float] | None:
@@ -390,10 +390,8 @@ class Graph:
             if session.dialect == "embedded":
                 session.require_data()
             rows = session.query(cypher, dict(parameters or {}))
-        if write:
-            self._answerer = Answerer(
-                self._store
-            )  # Edges held in memory may be among those changed.
+        if write:  # Edges held in memory may be among those changed.
+            self._answerer = Answerer(self._store)
         return rows
 
     def cypher(self, name: str, /, **parameters: Any) -> str:

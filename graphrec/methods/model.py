@@ -92,7 +92,7 @@ class Model:
 
     def _filtered(self, **filters: Unpack[Filters]) -> "Model":
         catalogue = self.ratings.catalogues.get("Item", pd.DataFrame())
-        properties = Properties(lambda: catalogue.columns, lambda name: catalogue[name].dropna())
+        properties = Properties(catalogue.columns, lambda name: catalogue[name].dropna())
         return Model(
             self.method,
             self.scoring,

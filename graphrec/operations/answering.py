@@ -52,7 +52,7 @@ def choose(
 
 def candidates_in(session: Session, **filters: Unpack[Filters]) -> Candidates:
     stored = session.item_properties() if filters.get("where") else {}
-    properties = Properties(lambda: stored, lambda name: session.item_values(stored[name]))
+    properties = Properties(stored, lambda name: session.item_values(stored[name]))
     return Candidates.of(properties, **filters)
 
 

@@ -1,6 +1,6 @@
 """Adopting a Neo4j graph that somebody else owns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
@@ -44,7 +44,7 @@ def attach(session: Session, names: Attachment, scale: tuple[float, float] | Non
         session.header,
         Header("ratings" if names.rating else "interactions", scale, 0, names),
     )
-    if old and replace(old, loads=0) != header and (old.attachment is None or session.models()):
+    if old and old != header and (old.attachment is None or session.models()):
         holds = f"models of {old.attachment}" if old.attachment else "loaded ratings"
         raise DataError(f"This database already holds {holds}. Run graphrec drop --all first.")
     _check_names(session, names)

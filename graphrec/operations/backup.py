@@ -13,16 +13,14 @@ import pyarrow as pa
 
 from graphrec.data.catalogue import property_name
 from graphrec.data.edges import EDGE_TYPES, Edges
-from graphrec.data.ids import Label
 from graphrec.data.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.files import replacing
 from graphrec.operations import loading
-from graphrec.store.protocol import Session
+from graphrec.store.protocol import DESCRIBED, DESCRIPTIONS, Session
 from graphrec.store.records import Header, ModelRecord, next_build
 
 SUFFIX = ".graphrec"
-_LABELS: tuple[Label, ...] = ("User", "Item")
 
 
 def is_backup(source: object) -> bool:
@@ -40,7 +38,7 @@ class Backup:
     @classmethod
     def of(cls, session: Session) -> Self:
         header = session.require_data()
-        ratings, models = session.ratings({"catalogues", "trust"}), []
+        ratings, models = session.ratings(DESCRIPTIONS), []
         for record in reversed(session.models()):
             edge_sets = (session.edges(record, EDGE_TYPES[name], ratings) for name in record.edges)
             frames = {edges.type.name: edges.to_frame(ratings) for edges in edge_sets}
@@ -51,7 +49,8 @@ class Backup:
     def write(self, path: str | os.PathLike[str]) -> None:
         tables = {"ratings": self.ratings.to_frame()}
         tables |= {
-            label: self.ratings.catalogues[label].rename_axis("").reset_index() for label in _LABELS
+            label: self.ratings.catalogues[label].rename_axis("").reset_index()
+            for label in DESCRIBED
         }
         if self.ratings.trust is not None:
             tables["trust"] = self.ratings.trust.to_frame()
@@ -91,7 +90,7 @@ class Backup:
         header = Header.from_properties(contents)
         # Property and type names enter Cypher, so none is taken on trust.
         catalogues = {
-            label: table(label).set_index("").rename(columns=property_name) for label in _LABELS
+            label: table(label).set_index("").rename(columns=property_name) for label in DESCRIBED
         }
         trust = (
             Ratings.from_frame(table("trust")) if "trust.parquet" in archive.namelist() else None

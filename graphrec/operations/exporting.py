@@ -9,16 +9,15 @@ from typing import Any
 import pandas as pd
 
 from graphrec.data.edges import EDGE_TYPES, RATED, STATES_TRUST
-from graphrec.data.ids import Id, Label, as_id
+from graphrec.data.ids import Id, as_id
 from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError, choices_hint, unknown_user
 from graphrec.files import replacing, spreadsheet_safe
 from graphrec.operations.answering import choose
 from graphrec.operations.backup import SUFFIX
-from graphrec.store.protocol import Session
+from graphrec.store.protocol import DESCRIBED, DESCRIPTIONS, Session
 from graphrec.store.records import ModelRecord
 
-DESCRIPTIONS = ("catalogues", "trust")
 FORMATS = (".graphml", ".gexf", ".csv", ".parquet")
 _ENDS = {name: (kind.source, kind.target) for name, kind in EDGE_TYPES.items()} | {
     link.name: ("User", link.target) for link in (RATED, STATES_TRUST)
@@ -96,8 +95,7 @@ def to_networkx(table: pd.DataFrame, ratings: Ratings) -> Any:
         _node_keys(table, "source"), _node_keys(table, "target"), _present(attributes), strict=True
     )
     network.add_edges_from(edges)
-    labels: tuple[Label, ...] = ("User", "Item")
-    described = {label.lower(): ratings.catalogues[label] for label in labels}
+    described = {label.lower(): ratings.catalogues[label] for label in DESCRIBED}
     properties = {
         f"{kind}:{id_}": row
         for kind, catalogue in described.items()

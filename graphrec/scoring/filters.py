@@ -37,7 +37,7 @@ class Filters(TypedDict, total=False):
 class Properties(NamedTuple):
     """The names of the items' properties, and a way to get one as text by id."""
 
-    names: Callable[[], Iterable[str]]
+    names: Iterable[str]
     values: Callable[[str], pd.Series]
 
 
@@ -55,7 +55,7 @@ class Candidates(NamedTuple):
         allowed = None if allow is None else frozenset(as_ids(allow))
         denied = frozenset(() if deny is None else as_ids(deny))
         for name, sign, wanted in _conditions(filters.get("where") or ()):
-            if name not in (known := sorted(properties.names())):
+            if name not in (known := sorted(properties.names)):
                 raise DataError(f"Items have no property '{name}'. {choices_hint(name, known)}")
             matching = _matching(properties.values(name), sign, wanted)
             if sign == "!=":

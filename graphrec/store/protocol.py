@@ -20,6 +20,8 @@ from graphrec.store.schema import VARIABLES, for_own_graph, quote
 
 Row = Sequence[Any]
 Result = TypeVar("Result")
+DESCRIBED: tuple[Label, ...] = ("User", "Item")  # The nodes that have catalogues.
+DESCRIPTIONS = ("catalogues", "trust")  # All that `Session.ratings` can add.
 _OUR_PROPERTIES = {"id", "mean", "count", "_revision", "_ID", "_LABEL"}
 
 
@@ -89,7 +91,7 @@ class Session(ABC):
         if "catalogues" in also:
             catalogues = {
                 label: self._catalogue(label).reindex(ids)
-                for label, ids in zip(_DESCRIBED, (users, items), strict=True)
+                for label, ids in zip(DESCRIBED, (users, items), strict=True)
             }
             ratings = replace(ratings, catalogues=catalogues)
         return ratings
@@ -190,9 +192,6 @@ class Session(ABC):
     @abstractmethod
     def drop_all(self) -> None:
         """Remove all that graphrec stored."""
-
-
-_DESCRIBED: tuple[Label, ...] = ("User", "Item")
 
 
 def cluster_nodes(record: ModelRecord, edges: Edges) -> NodeChanges:
