@@ -208,3 +208,13 @@ def test_the_cli_takes_titles_and_changes_ratings(titled, cli):
         "matrx": -3,
     }
     assert "item-knn,3," in cli("refresh", "--format", "csv").stdout
+
+
+@only_embedded
+def test_a_filter_given_as_an_iterator_survives_a_second_reading(graph, monkeypatch):
+    graph.load(table("u1: a; u2: a, b, c"))
+    graph.build()
+    whole = graph._answerer.whole
+    # As when a rebuild overtakes the first.
+    monkeypatch.setattr(graph._answerer, "whole", lambda read: [whole(read), whole(read)][1])
+    assert graph.recommend("u1", deny=iter(["b"]))["item"].tolist() == ["c"]

@@ -1,8 +1,8 @@
 """Choosing the model for a question, and reading an answer that no rebuild has torn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar, Unpack
+from typing import TYPE_CHECKING, TypeVar, Unpack, cast
 
 from graphrec.errors import ModelError, choices_hint
 from graphrec.questions import questions_for
@@ -75,9 +75,12 @@ class Answerer:
         purpose: Purpose = "lists",
         **filters: Unpack[Filters],
     ) -> Result:
+        # `read` may run twice, and an iterator would be empty the second time.
+        lasting = {key: list(v) if isinstance(v, Iterator) else v for key, v in filters.items()}
+
         def read(session: Session) -> Result:
             record = choose(session, name, kind, purpose)
-            candidates = candidates_in(session, **filters)
+            candidates = candidates_in(session, **cast(Filters, lasting))
             questions = questions_for(record)(session, record, candidates, self._memory)
             assert isinstance(questions, kind)
             return ask(questions)
