@@ -329,7 +329,7 @@ class Graph:
     def ratings(self, described: bool = False) -> Ratings | None:
         """The stored ratings, or None before any are loaded. `described` adds properties and trust."""
         with self._store.reading() as session:
-            also = DESCRIPTIONS if described else ()
+            also = DESCRIPTIONS if described else ("times",)
             return session.ratings(also) if session.header else None
 
     def scale(self) -> tuple[float, float] | None:

@@ -16,7 +16,7 @@ def stored_model(questions: Questions, described: bool = False) -> Model:
     new = newcomers(session, record)
     with progress.task("Reading the model"):
         reads = method(record.spec).reads if new else frozenset[str]()
-        ratings = session.ratings(reads | {"catalogues"} if described else reads)
+        ratings = session.ratings(reads | {"catalogues", "times"} if described else reads)
         edge_sets = {
             name: session.edges(record, EDGE_TYPES[name], ratings)
             for name in record.edges

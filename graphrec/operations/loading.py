@@ -53,7 +53,7 @@ def load(session: Session, new: Ratings) -> LoadReport:
     old = session.header
     if old:
         require_own_ratings(session)
-    stored = session.ratings({"trust"}) if old else new.emptied()
+    stored = session.ratings({"trust", "times"}) if old else new.emptied()
     if len(stored) and stored.kind != new.kind:
         raise DataError(
             f"The graph holds {stored.kind} and this file holds {new.kind}. "

@@ -121,7 +121,7 @@ class EmbeddedSession(Session):
         found = pd.Series(ids or (), offsets or (), dtype="str")
         return pd.Index(found.reindex(range(max(offsets or [-1]) + 1)))
 
-    def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings:
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index, timed: bool) -> Ratings:
         user_numbers = users.get_indexer(self._ids_by_offset("User")).astype(np.uint32)
         target_numbers = targets.get_indexer(self._ids_by_offset(link.target)).astype(np.uint32)
         matches = [
@@ -135,15 +135,17 @@ class EmbeddedSession(Session):
                     counts[user_numbers[offset]] = count
 
         def block(match: str) -> Block:
-            user, target, values, blank, times, untimed = self._columns(
+            user, target, values, blank, *times = self._columns(
                 f"{match} RETURN offset(id(a)), offset(id(b)), coalesce(r.{link.value}, 0.0), "
-                f"r.{link.value} IS NULL, coalesce(r.timestamp, 0), r.timestamp IS NULL"
+                f"r.{link.value} IS NULL"
+                + ", coalesce(r.timestamp, 0), r.timestamp IS NULL"
+                * timed
             )
             return Block(
                 user_numbers[user],
                 target_numbers[target],
                 np.where(blank, np.nan, values),
-                None if untimed.all() else np.where(untimed, NO_TIME, times),
+                np.where(times[1], NO_TIME, times[0]) if timed and not times[1].all() else None,
             )
 
         return Ratings.from_blocks(users, targets, map(block, matches), counts)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import neo4j
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from graphrec import progress
@@ -21,6 +22,7 @@ from graphrec.data.edges import (
     Edges,
     EdgeType,
     Link,
+    Properties,
     difference,
     ids_of,
 )
@@ -103,8 +105,8 @@ class Neo4jSession(Session):
             key for (key,) in self.run("MATCH (i:Item) UNWIND keys(i) AS key RETURN DISTINCT key")
         ]
 
-    def _lists(self, text: str, parameters: dict[str, Any], names: Sequence[str]) -> pd.DataFrame:
-        """Unpack rows of one id and several equally long lists: 25 times as fast as a row each."""
+    def _lists(self, text: str, parameters: dict[str, Any], values: Properties) -> pd.DataFrame:
+        """Unpack rows of an id, a list of ids and lists of `values`: 25 times as fast as a row each."""
 
         def read(half: bool) -> list[Row]:
             with self._new_session() as session:
@@ -117,33 +119,35 @@ class Neo4jSession(Session):
             np.repeat(np.arange(len(rows)), [len(row[1]) for row in rows]),
             pd.Index([row[0] for row in rows], dtype="str"),
         )
-        columns = (
-            list(chain.from_iterable(row[at] for row in rows)) for at in range(1, len(names))
-        )
-        others = pd.Index(next(columns), dtype="str")
-        return pd.DataFrame(
-            dict(zip(names, (owners, others, *map(np.array, columns)), strict=True))
-        )
+        others = pa.array([row[1] for row in rows], pa.list_(pa.string())).flatten()
+        columns = {
+            name: np.fromiter(chain.from_iterable(row[at] for row in rows), kind, len(others))
+            for at, (name, kind) in enumerate(values.items(), 2)
+        }
+        ends = {"owner": owners, "other": others.dictionary_encode().to_pandas()}
+        return pd.DataFrame(ends | columns, copy=False)
 
-    def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings:
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index, timed: bool) -> Ratings:
         end = _SECOND_VARIABLES[link.target]
+        values: Properties = {"values": float, "times": int} if timed else {"values": float}
         rows = self._lists(
             f"MATCH (u:User) {_HALF.format('u')} "
             f"CALL (u) {{ MATCH (u)-[r:{link.name}]->({end}:{link.target})\n"
             f"// one r per {end}\n"
-            f"RETURN collect({end}.id) AS targets, collect(coalesce(r.{link.value}, $blank)) AS values, "
-            "collect(coalesce(r.timestamp, $untimed)) AS times } RETURN u.id, targets, values, times",
+            f"RETURN collect({end}.id) AS targets, collect(coalesce(r.{link.value}, $blank)) AS values"
+            + ", collect(coalesce(r.timestamp, $untimed)) AS times" * timed
+            + f" }} RETURN u.id, targets, {', '.join(values)}",
             {"blank": np.nan, "untimed": int(NO_TIME)},
-            ["user", "target", "value", "time"],
+            values,
         )
-        user, target = positions(users, rows["user"]), positions(targets, rows["target"])
+        user, target = positions(users, rows["owner"]), positions(targets, rows["other"])
         known = (user >= 0) & (target >= 0)  # With no snapshot, nodes may have come meanwhile.
-        times = rows["time"].to_numpy(np.int64)[known]
+        timed = timed and bool((rows["times"] != NO_TIME).any())
         block = Block(
             user[known].astype(np.uint32),
             target[known].astype(np.uint32),
-            rows["value"].to_numpy(float)[known],
-            None if (times == NO_TIME).all() else times,
+            rows["values"].to_numpy()[known],
+            rows["times"].to_numpy()[known] if timed else None,
         )
         return Ratings.from_blocks(users, targets, [block])
 
@@ -156,8 +160,8 @@ class Neo4jSession(Session):
             f"MATCH ({a}:{edge_type.source})-[e:{edge_type.name} {{build: $build}}]->({b}) "
             f"RETURN collect({a}.id) AS sources{lists} }} RETURN {', '.join([f'{b}.id', 'sources', *keys])}",
             {"build": build},
-            ["target", "source", *keys],
-        )
+            edge_type.properties,
+        ).rename(columns={"owner": "target", "other": "source"})
 
     def add(
         self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]

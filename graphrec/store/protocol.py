@@ -21,7 +21,7 @@ from graphrec.store.schema import VARIABLES, for_own_graph, quote
 Row = Sequence[Any]
 Result = TypeVar("Result")
 DESCRIBED: tuple[Label, ...] = ("User", "Item")  # The nodes that have catalogues.
-DESCRIPTIONS = ("catalogues", "trust")  # All that `Session.ratings` can add.
+DESCRIPTIONS = ("catalogues", "trust", "times")  # All that `Session.ratings` can add.
 _OUR_PROPERTIES = {"id", "mean", "count", "_revision", "_ID", "_LABEL"}
 
 
@@ -82,12 +82,13 @@ class Session(ABC):
         return header.revision - record.revision
 
     def ratings(self, also: Collection[str] = ()) -> Ratings:
-        """Every user, item and rating, and `also` the "catalogues" or "trust"."""
+        """Every user, item and rating, and `also` any of the DESCRIPTIONS."""
         header = self.require_data()
         users, items = self.ids("User"), self.ids("Item")
-        ratings = header.applied_to(self._links(RATED, users, items))
+        ratings = header.applied_to(self._links(RATED, users, items, "times" in also))
         if "trust" in also and not header.attachment:
-            ratings = replace(ratings, trust=self._links(STATES_TRUST, users, users) or None)
+            trust = self._links(STATES_TRUST, users, users, "times" in also)
+            ratings = replace(ratings, trust=trust or None)
         if "catalogues" in also:
             catalogues = {
                 label: self._catalogue(label).reindex(ids)
@@ -154,7 +155,7 @@ class Session(ABC):
     def _item_keys(self) -> list[str]: ...
 
     @abstractmethod
-    def _links(self, link: Link, users: pd.Index, targets: pd.Index) -> Ratings: ...
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index, timed: bool) -> Ratings: ...
 
     @abstractmethod
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
