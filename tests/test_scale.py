@@ -9,7 +9,9 @@ import pytest
 import graphrec
 from graphrec.data.synthetic import synthetic_ratings
 from graphrec.kernels import neighbours, panels
+from graphrec.kernels.arrays import Sparse
 from graphrec.kernels.selection import KEYS, PLACES, choose, scratch_for
+from graphrec.kernels.sparse import narrowed, transpose
 from graphrec.methods import METHODS
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
@@ -19,7 +21,6 @@ def ordered(edges):
     return edges.sort_values(["source", "target"], ignore_index=True)
 
 
-@pytest.mark.parametrize("path", ["panels", "narrowed"])
 @pytest.mark.parametrize(
     ("levels", "spec"),
     [
@@ -30,25 +31,48 @@ def ordered(edges):
     ],
 )
 @pytest.mark.filterwarnings("ignore::graphrec.HubWarning")
-def test_a_fast_path_gives_exactly_the_plain_ones_edges(path, levels, spec, monkeypatch):
+def test_panels_give_exactly_the_plain_paths_edges(levels, spec, monkeypatch):
     ratings, method = (
         graphrec.read_ratings(random_ratings(0, 330, 300, 0.6, levels)),
         graphrec.method(spec),
     )
     monkeypatch.setattr(panels, "LEAST_STEPS", 10**18)
     plain, used = method.fit(ratings).edges, []
-    if path == "panels":
-        monkeypatch.setattr(panels, "LEAST_STEPS", 0)
-        monkeypatch.setattr(panels, "_STEP_COSTS", {np.float32: 1, np.float64: 1})
-    else:
-        monkeypatch.setattr(neighbours, "CACHED_VALUES", 0)
-    watched = "_compare_panels" if path == "panels" else "narrowed"
-    real = getattr(neighbours, watched)
-    monkeypatch.setattr(neighbours, watched, lambda *given: used.append(1) or real(*given))
+    monkeypatch.setattr(panels, "LEAST_STEPS", 0)
+    monkeypatch.setattr(panels, "_STEP_COSTS", {np.float32: 1, np.float64: 1})
+    real = neighbours._compare_panels
+    monkeypatch.setattr(
+        neighbours, "_compare_panels", lambda *given: used.append(1) or real(*given)
+    )
     pd.testing.assert_frame_equal(
         ordered(method.fit(ratings).edges), ordered(plain), check_exact=True
     )
     assert used
+
+
+@pytest.mark.parametrize("levels", [(-100, 1, 2, 127), (0.5, 1, 4.5)])
+@pytest.mark.filterwarnings("ignore::graphrec.HubWarning")
+def test_narrow_types_give_exactly_the_wide_ones_edges(levels, monkeypatch):
+    ratings = graphrec.read_ratings(random_ratings(0, 60, 50, 0.4, levels))
+    others = ("trust", "cluster-smoothing", "item-ridge", "baseline-knn") * (levels[0] < 0)
+    for spec in (
+        "item-knn:similarity=msd,keep=7",
+        "user-knn:similarity=full-cosine,keep=7,hub=10",
+        "predictability:transform=signed",
+        *others,
+    ):
+        wide = graphrec.method(spec).fit(ratings).edges
+        with monkeypatch.context() as patch:
+            patch.setattr("graphrec.methods.base.MANY_VALUES", 0)
+            narrow = graphrec.method(spec).fit(ratings).edges
+        pd.testing.assert_frame_equal(narrow, wide, check_exact=True)
+
+
+@pytest.mark.parametrize("nodes", [65_535, 65_536, 65_537])
+def test_narrow_numbers_do_not_overflow(nodes):
+    row = Sparse(np.array([0, nodes]), np.arange(nodes, dtype=np.uint32), np.ones(nodes))
+    columns, places = transpose(narrowed(row, nodes), nodes)
+    assert places.tolist() == transpose(columns, 1)[0].indices.tolist() == list(range(nodes))
 
 
 def test_choosing_among_many_equals_a_sort():

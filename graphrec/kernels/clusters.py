@@ -163,7 +163,7 @@ def smoothed_neighbours(job: Smoothing, users: Integers) -> Shortlists:
         np.bincount(job.centred.indices, minlength=len(job.deviations)),
     )
     smoothed = job.smoothed_weight * job.deviations[items, job.members[raters.indices]]
-    real = (1 - job.smoothed_weight) * raters.values
+    real = (1 - job.smoothed_weight) * raters.values.astype(float, copy=False)
     steps, size = steps_through(job.vectors.rows, raters.starts)[users], len(job.members)
     lists = shortlists(np.minimum(steps, min(job.keep, size)))
     run = partial(

@@ -24,11 +24,8 @@ from graphrec.kernels.selection import (
 )
 from graphrec.kernels.simd import PANEL
 from graphrec.kernels.similarities import Formula, Similarity, weigh
-from graphrec.kernels.sparse import narrowed, row_totals, steps_through
+from graphrec.kernels.sparse import row_totals, steps_through
 from graphrec.kernels.threads import over_blocks
-
-# More values than this outgrow the processor's cache, and reading them sets the pace.
-CACHED_VALUES = 2_000_000
 
 
 class Shaping(NamedTuple):
@@ -134,11 +131,12 @@ def _compare_block(job: _Job, first: int, last: int) -> tuple[Indices, Entries]:
 def _compare_panels(job: _Job, plan: Plan, first: int, last: int) -> tuple[Indices, Entries]:
     """`first` and `last` count panels. Each node meets those before it in `order`."""
     order = plan.order
-    first, last = first * PANEL, min(last * PANEL, len(order))
+    empty = -len(order) % PANEL  # Seats, which cost least in the first panel.
+    first, last = first * PANEL - empty, last * PANEL - empty
     panel = panel_for(len(job.vectors.columns.starts) - 1, last, job.lanes, plan.like)
     space, offered = _workspace_for(last, (last - first) * last), 0
-    for start in range(first, last, PANEL):
-        end = min(start + PANEL, last)
+    for end in range(first + PANEL, last + 1, PANEL):
+        start = max(end - PANEL, 0)
         measure_panel(plan.rows, order, start, end, panel)
         for place in range(start, end):
             found = Overlaps(space.weights, order, panel.sums[place - start], False)
@@ -190,8 +188,6 @@ def most_similar(
     if each_pair_once:
         plan = plan_panels(vectors, totals, similarity.lanes, steps.sum() // 2)
         steps = steps if plan else _steps_to_lower_nodes(vectors)
-    if not plan and len(vectors.rows.values) > CACHED_VALUES and steps.sum() > 100 * CACHED_VALUES:
-        vectors = vectors._replace(columns=narrowed(vectors.columns, size))
     job = _Job(
         vectors,
         totals,

@@ -123,11 +123,10 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
             prefetch(columns.indices, line)
             prefetch(columns.values, line)
             prefetch(columns.values, line + 8)
-        feature = rows.indices[entry]
+        feature, x = rows.indices[entry], np.float64(rows.values[entry])
         first = columns.starts[feature]
         last = first + vectors.place_in_column[entry] if lower_only else columns.starts[feature + 1]
         if note_as_met and lanes == 2:  # The commonest sparse case, in one pass.
-            x = rows.values[entry]
             for shared in range(np.uint64(first), np.uint64(last)):
                 other = others[met] = columns.indices[shared]
                 met += np.uint64(running[other * lanes] == 0)
@@ -138,7 +137,7 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
                 other = others[met] = columns.indices[shared]
                 met += np.uint64(running[other * lanes] == 0)
         f = vectors.feature_weights[feature]
-        _add_column(columns, first, last, rows.values[entry], f, into)
+        _add_column(columns, first, last, x, f, into)
     for lane in range(lanes):
         running[np.uint64(node) * lanes + lane] = 0.0
     if not note_as_met:

@@ -16,6 +16,7 @@ from graphrec.kernels.sparse import SQUARES, narrowed
 
 # Measured: what a panel's step costs in steps of `measure`, while the panel fits the cache.
 _STEP_COSTS = {np.float32: 3.0, np.float64: 6.0}
+_PAIR_COST = 30  # Of weighing one and offering it. Counting it keeps a block's offers few.
 _MOST_FEATURES = 16_000
 LEAST_STEPS = 2_000_000  # Less work is not worth compiling a second kernel for.
 
@@ -42,7 +43,7 @@ def plan_panels(vectors: Vectors, totals: Floats, lanes: int, steps: int) -> Pla
     sizes = np.diff(rows.starts)
     order = np.argsort(sizes, kind="stable")
     # Each vector is run past those that are longer. A pair costs a step even if it shares nothing.
-    passes = np.cumsum(sizes[order] + PANEL)[::PANEL] * (lanes + 2) / 4
+    passes = np.cumsum(sizes[order] + PANEL)[(len(order) - 1) % PANEL :: PANEL] * (lanes + 2) / 4
     if _STEP_COSTS[np.float32] * passes.sum() > steps:
         return None
     rows = narrowed(rows, features)
@@ -50,11 +51,10 @@ def plan_panels(vectors: Vectors, totals: Floats, lanes: int, steps: int) -> Pla
     exact = rows.values.itemsize < 8 and 4 * totals[SQUARES].max() < 2**24
     kind = np.float32 if exact else np.float64
     costs = (_STEP_COSTS[kind] * passes).astype(np.int64)
-    return (
-        Plan(rows, order.astype(np.uint32), np.empty(0, kind), costs)
-        if costs.sum() < steps
-        else None
-    )
+    if costs.sum() >= steps:
+        return None
+    pairs = PANEL * PANEL * np.arange(1, len(costs) + 1)
+    return Plan(rows, order.astype(np.uint32), np.empty(0, kind), costs + _PAIR_COST * pairs)
 
 
 @kernel

@@ -9,6 +9,7 @@ from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse, row_numbe
 from graphrec.kernels.jit import kernel
 
 COUNT, SUM, SQUARES = range(3)
+_MOST_NARROW_INDICES = 1 << 16
 
 
 @kernel
@@ -30,10 +31,13 @@ def _fill_columns(rows: Sparse, columns: Sparse, place_in_row: Indices) -> None:
 
 
 def transpose(rows: Sparse, width: int) -> tuple[Sparse, Indices]:
-    """The columns of `rows`, and for each of their entries its place in the row it came from."""
-    size = len(rows.indices)
-    columns = Sparse(np.zeros(width + 1, np.int64), np.empty(size, np.uint32), np.empty(size))
-    place_in_row = np.empty(size, np.uint32)
+    """The columns of `rows`, and for each of their entries its place in the row it came from.
+
+    Narrowed rows give narrowed columns, as far as their numbers allow.
+    """
+    kind = rows.indices.dtype if len(rows.starts) <= _MOST_NARROW_INDICES else np.uint32
+    numbers, place_in_row = np.empty_like(rows.indices, kind), np.empty_like(rows.indices)
+    columns = Sparse(np.zeros(width + 1, np.int64), numbers, np.empty_like(rows.values))
     _fill_columns(rows, columns, place_in_row)
     return columns, place_in_row
 
@@ -66,10 +70,13 @@ def _misfits(values: Floats) -> tuple[int, int]:
 
 def narrowed(rows: Sparse, width: int) -> Sparse:
     """The same rows in fewer bytes, where that loses nothing. Kernels compile anew for them."""
-    not_whole, not_half = _misfits(rows.values)
-    kind = np.float64 if not_half else np.float32 if not_whole else np.int8
-    values: NDArray[Any] = rows.values.astype(kind, copy=False)
-    indices: NDArray[Any] = rows.indices.astype(np.uint16) if width <= 1 << 16 else rows.indices
+    indices: NDArray[Any] = rows.indices
+    values: NDArray[Any] = rows.values
+    if values.dtype == np.float64:
+        not_whole, not_half = _misfits(values)
+        values = values if not_half else values.astype(np.float32 if not_whole else np.int8)
+    if width <= _MOST_NARROW_INDICES:
+        indices = indices.astype(np.uint16, copy=False)
     return Sparse(rows.starts, indices, values)
 
 

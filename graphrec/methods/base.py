@@ -16,6 +16,7 @@ from graphrec.errors import DataError, HubWarning, UsageError
 from graphrec.kernels.arrays import Floats, Integers, Sparse
 from graphrec.kernels.neighbours import Shaping
 from graphrec.kernels.overlap import Vectors, vectors_from
+from graphrec.kernels.sparse import narrowed, transpose
 from graphrec.methods.lists import alike_raters
 from graphrec.methods.model import Model
 from graphrec.methods.parameters import (
@@ -30,6 +31,9 @@ from graphrec.methods.parameters import (
     whole,
 )
 from graphrec.scoring.settings import Purpose, Rank, Rule, Scoring, spec_of
+
+# Fewer are not worth compiling kernels for narrow types.
+MANY_VALUES = 250_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +189,14 @@ class Method(ABC):
                 HubWarning,
                 stacklevel=1,
             )
-        return vectors_from(columns, size, hub, weights)
+        return vectors_from(_narrowed_if_many(columns, size), size, hub, weights)
+
+    def _user_vectors(
+        self, ratings: Ratings, values: Floats, weights: Floats | None = None
+    ) -> Vectors:
+        """Users over items, with `values` in place of those of `by_user`."""
+        rated = _narrowed_if_many(ratings.by_user._replace(values=values), len(ratings.items))
+        return self._vectors(transpose(rated, len(ratings.items))[0], len(ratings.users), weights)
 
     def _shaping(self, amplify: float = 1.0, negative: bool = False) -> Shaping:
         shrink = 0.0 if "shrink" in self.unused else settled(self.shrink)
@@ -194,3 +205,7 @@ class Method(ABC):
     @abstractmethod
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         """One `Edges` for each of `edge_types`."""
+
+
+def _narrowed_if_many(rows: Sparse, width: int) -> Sparse:
+    return narrowed(rows, width) if len(rows.values) > MANY_VALUES else rows

@@ -8,19 +8,16 @@ from graphrec.kernels.similarities import Similarity
 
 
 def centred_values(ratings: Ratings, side: str, similarity: Similarity) -> Floats:
-    """The values of `by_item` for comparing users, or of `by_user` for comparing items."""
-    features = ratings.by_item if side == "user" else ratings.by_user
+    """The values of `by_user`, for comparing users or items."""
+    rated, low, high = ratings.by_user, ratings.scale.low, ratings.scale.high
     if similarity.centre is None:
-        return features.values
-    means = (ratings.user_means, ratings.item_means)
-    own_means, feature_means = means if side == "user" else means[::-1]
-    low, high = ratings.scale.low, ratings.scale.high
-    if similarity.centre == "own mean":
-        centred = features.values - own_means[features.indices]
-    elif similarity.centre == "feature mean":
-        centred = features.values - np.repeat(feature_means, np.diff(features.starts))
+        return rated.values
+    if similarity.centre == "midpoint":
+        centred = rated.values - (low + high) / 2
+    elif (similarity.centre == "own mean") == (side == "user"):
+        centred = rated.values - np.repeat(ratings.user_means, ratings.user_counts)
     else:
-        centred = features.values - (low + high) / 2
+        centred = rated.values - ratings.item_means[rated.indices]
     # What is left of a rating equal to its mean must not pass for a direction.
     noise = 1e-12 * max(abs(low), abs(high))
     centred[(centred < noise) & (centred > -noise)] = 0.0

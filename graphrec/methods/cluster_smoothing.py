@@ -11,7 +11,6 @@ from graphrec.kernels.arrays import Floats, Integers
 from graphrec.kernels.clusters import Smoothing, cluster_deviations, k_means, smoothed_neighbours
 from graphrec.kernels.selection import check_edge_count
 from graphrec.kernels.similarities import SIMILARITIES
-from graphrec.kernels.sparse import transpose
 from graphrec.methods.base import Method
 from graphrec.methods.centring import centred_values
 from graphrec.methods.lists import listed_edges
@@ -68,15 +67,14 @@ class ClusterSmoothing(Method):
         active, items = np.flatnonzero(ratings.user_counts), len(ratings.items)
         clusters = min(self.clusters, len(active))
         check_edge_count(clusters * items, "fewer clusters")
-        # Each rating less its user's mean, which is how adjusted cosine reads them.
         centred = ratings.by_user._replace(
-            values=centred_values(ratings, "item", SIMILARITIES["adjusted-cosine"])
+            values=centred_values(ratings, "user", SIMILARITIES["pearson"])
         )
         members = k_means(centred, items, clusters, self.seed)
         deviations = cluster_deviations(centred, members, items, clusters, self.prior)
         job = Smoothing(
             centred,
-            self._vectors(transpose(centred, items)[0], len(ratings.users)),
+            self._user_vectors(ratings, centred.values),
             members,
             deviations,
             self.lambda_,

@@ -8,7 +8,7 @@ import numpy as np
 from graphrec.data.edges import Edges
 from graphrec.data.ratings import Ratings
 from graphrec.errors import UsageError
-from graphrec.kernels.arrays import Integers
+from graphrec.kernels.arrays import Integers, row_numbers
 from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.similarities import (
     DEFAULT_VOTE,
@@ -98,25 +98,26 @@ class Neighbourhood(Method):
 
     def _neighbours(self, ratings: Ratings, nodes: Integers | None, owner_speaks: bool) -> Edges:
         """The edges that `nodes` keep."""
-        of_users = self.rule == "user"
-        size = len(ratings.users if of_users else ratings.items)
-        features = ratings.by_item if of_users else ratings.by_user
+        of_users, rated = self.rule == "user", ratings.by_user
         similarity = SIMILARITIES[self.similarity]
         values, feature_weights = centred_values(ratings, self.rule, similarity), None
         if self.default_vote != "off":
-            similarity, values = Similarity(DEFAULT_VOTE, 2), features.values - self.default_vote
+            similarity, values = Similarity(DEFAULT_VOTE, 2), rated.values - self.default_vote
         elif self.max_msd != "off":
             similarity = similarity._replace(formula=MSD_THRESHOLD)
         elif self.iuf:
-            counts = np.diff(features.starts)
-            rarity = np.log(len(np.unique(features.indices)) / np.maximum(counts, 1))
+            counts = ratings.item_counts, ratings.user_counts
+            features, compared = counts if of_users else counts[::-1]
+            rarity = np.log(np.count_nonzero(compared) / np.maximum(features, 1))
             if self.similarity == "pearson":
                 similarity, feature_weights = Similarity(WEIGHTED_PEARSON, 8), rarity
             else:
-                values = values * np.repeat(rarity, counts)
+                values = values * rarity[rated.indices if of_users else row_numbers(rated.starts)]
         max_msd = 0.0 if self.max_msd == "off" else self.max_msd
         lists = most_similar(
-            self._vectors(features._replace(values=values), size, feature_weights),
+            self._user_vectors(ratings, values, feature_weights)
+            if of_users
+            else self._vectors(rated._replace(values=values), len(ratings.items), feature_weights),
             similarity,
             Formula(similarity.formula, max_msd, float(self.extra_items)),
             self._shaping(self.amplify, self.negative),

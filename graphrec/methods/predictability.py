@@ -111,7 +111,7 @@ class Predictability(Method):
             span=float(ratings.scale.high - ratings.scale.low),
             keep=limit(settled(self.keep)),
         )
-        vectors = self._vectors(ratings.by_item, len(ratings.users))
+        vectors = self._user_vectors(ratings, ratings.by_user.values)
         horts, predictors = horts_and_predictors(vectors, fitting, users)
         predicted, predicting, predicts_properties = _unpack(predictors, users)
         horting, horted, horts_properties = _unpack(horts, users)

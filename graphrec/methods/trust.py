@@ -49,9 +49,10 @@ class Trust(Method):
         everyone = np.arange(len(ratings.users))
         users = everyone if nodes is None else nodes
         similarity = SIMILARITIES["full-cosine" if ratings.scale.implicit else "pearson"]
-        raters = ratings.by_item._replace(values=centred_values(ratings, "user", similarity))
         legs, inferred = direct_and_inferred(
-            self._vectors(_no_rows(0) if self.sources == "stated" else raters, len(everyone)),
+            self._vectors(_no_rows(0), len(everyone))
+            if self.sources == "stated"
+            else self._user_vectors(ratings, centred_values(ratings, "user", similarity)),
             Formula(similarity.formula),
             similarity.lanes,
             self._shaping(negative=self.negative),
