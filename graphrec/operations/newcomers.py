@@ -11,7 +11,7 @@ from graphrec.data.ratings import Ratings
 from graphrec.methods import method
 from graphrec.questions.memory import Speakers
 from graphrec.questions.newcomers import newcomers
-from graphrec.store.live import history, users_changed_since
+from graphrec.store.live import ratings_of, users_changed_since
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 
@@ -49,7 +49,7 @@ class Newcomers:
         self._copies: dict[frozenset[str], _Copy] = {}
 
     def speakers(self, session: Session, record: ModelRecord, user: str) -> Speakers:
-        theirs = _values(session, user)
+        theirs = ratings_of(session, user)
         with self._lock:
             copy = self._current(session, method(record.spec).reads)
             key = record.version, user, frozenset(theirs.items())
@@ -77,12 +77,8 @@ class Newcomers:
         if copy is None or copy.revision < header.revision:
             changed = users_changed_since(session, copy.revision) if copy else []
             if copy and len(changed) <= _MOST_PATCHED_USERS:
-                ratings = copy.ratings.with_histories({u: _values(session, u) for u in changed})
+                ratings = copy.ratings.with_histories({u: ratings_of(session, u) for u in changed})
             else:
                 ratings = session.ratings(reads)
             copy = self._copies[reads] = _Copy(ratings, header.revision)
         return copy
-
-
-def _values(session: Session, user: str) -> dict[str, float | None]:
-    return {item: entry.rating for item, entry in history(session, user).items()}

@@ -1,6 +1,8 @@
 """Questions along edges between items."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -15,7 +17,7 @@ from graphrec.scoring import answers
 from graphrec.scoring.answers import Pick
 from graphrec.scoring.settings import EVERY
 from graphrec.store.library import Query
-from graphrec.store.live import Entry, history
+from graphrec.store.live import ratings_of
 from graphrec.store.protocol import Row
 
 
@@ -32,11 +34,11 @@ class ItemQuestions(NeighbourQuestions):
         held = self.memory and self.memory.held(self.session, self.record, asker.seen)
         if not held and asker.seen <= answers.MAX_VOTES:
             return super()._best(asker, n, shown)
-        seen = history(self.session, asker.id)
-        votes = self._votes(seen)
+        seen, votes = self._seen_and_votes(asker)
         if not held and self.session.dialect == "embedded":
             # This engine cannot follow only some of the ratings, but reads whole tables quickly.
-            held = HeldEdges(self.session, self.record)
+            held = self.memory and self.memory.hold(self.session, self.record)
+            held = held or HeldEdges(self.session, self.record)
         if not held:
             query = replace(self._query("recommend"), some_ratings=True)
             return self._list(query, asker, n, counted=list(votes)) if votes else []
@@ -44,17 +46,24 @@ class ItemQuestions(NeighbourQuestions):
         ranking = (row for row in held.ranking(votes) if row[0] not in hidden and admits(row[0]))
         return list(islice(ranking, n))
 
-    def _votes(self, seen: dict[str, Entry]) -> dict[str, float]:
-        gain, pivot = self._gain_and_pivot
-        rated = sorted((item, e.rating) for item, e in seen.items() if e.rating is not None)
-        votes = gain * np.array([rating for _, rating in rated]) - pivot
-        return {rated[place][0]: votes[place] for place in answers.votes_that_count(votes).tolist()}
+    @cached_property
+    def _known_votes(self) -> dict[str, tuple[Collection[str], dict[str, float]]]:
+        return {}
+
+    def _seen_and_votes(self, asker: Asker) -> tuple[Collection[str], dict[str, float]]:
+        if asker.id not in self._known_votes:
+            seen, (gain, pivot) = ratings_of(self.session, asker.id), self._gain_and_pivot
+            rated = sorted(item for item, rating in seen.items() if rating is not None)
+            votes = gain * np.array([seen[item] for item in rated], float) - pivot
+            counted = answers.votes_that_count(votes).tolist()
+            self._known_votes[asker.id] = seen, {rated[place]: votes[place] for place in counted}
+        return self._known_votes[asker.id]
 
     def _score_terms(self, asker: Asker, item: str) -> list[Term]:
         terms = super()._score_terms(asker, item)
         if asker.seen <= answers.MAX_VOTES:
             return terms
-        votes = self._votes(history(self.session, asker.id))
+        _, votes = self._seen_and_votes(asker)
         return [term for term in terms if term.via in votes]
 
     def _route(

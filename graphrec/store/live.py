@@ -1,5 +1,6 @@
 """Reading and writing one user's ratings, the same in both stores."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,11 @@ MATCH (u:User {id: $user}), (i:Item {id: $item})
 SET u.mean = $user_mean, u.count = $user_count, u._revision = $revision,
     i.mean = $item_mean, i.count = $item_count
 """
+_RATINGS = """
+MATCH (u:User {id: $user})-[r:RATED]->(i:Item)
+// one r per i
+RETURN collect(i.id), collect(coalesce(r.rating, $blank))
+"""
 _PUT = "MERGE (u)-[r:RATED]->(i) SET r.rating = $rating, r.timestamp = $timestamp"
 _PAIR = "MATCH (u:User {id: $user})-[r:RATED]->(i:Item {id: $item})"
 
@@ -27,7 +33,14 @@ class Entry(NamedTuple):
     timestamp: int | None
 
 
-def history(session: Session, user: str) -> dict[str, Entry]:
+def ratings_of(session: Session, user: str) -> dict[str, float | None]:
+    """By item. They come as lists, as a row for each would take most of a question's time."""
+    ((items, ratings),) = session.run(_RATINGS, user=user, blank=math.nan)
+    pairs = zip(items or (), ratings or (), strict=True)
+    return {item: None if math.isnan(rating) else rating for item, rating in pairs}
+
+
+def _history(session: Session, user: str) -> dict[str, Entry]:
     rows = session.ask(Query("history"), user=user)
     return {item: Entry(rating, timestamp) for item, _title, rating, timestamp in rows}
 
@@ -85,7 +98,7 @@ def catch_up(behind: Session, ahead: Session, since: int) -> int:
     """Repeat the live changes that `ahead` has had since a revision, and return its own."""
     revision = ahead.require_data().revision
     for user in users_changed_since(ahead, since):
-        old, new = history(behind, user), history(ahead, user)
+        old, new = _history(behind, user), _history(ahead, user)
         for item in old.keys() | new.keys():
             if old.get(item) != new.get(item):
                 put_entry(behind, user, item, new.get(item), revision)
