@@ -189,6 +189,7 @@ def test_what_is_not_a_graph_is_never_overwritten(tmp_path, kind):
         with pytest.raises(StoreError, match="--db"):
             use()
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert kind == "another database" or list(tmp_path.iterdir()) == [path]
 
 
 @only_embedded

@@ -14,6 +14,7 @@ from graphrec.errors import StoreError
 from graphrec.store.embedded_files import (
     SCANNING_BUFFER,
     Draft,
+    check_is_graph,
     locked,
     open_database,
     size_of,
@@ -115,6 +116,7 @@ class EmbeddedStore:
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
         try:
+            check_is_graph(self._path, self.address)
             yield
         except OSError as error:
             raise StoreError(

@@ -19,6 +19,7 @@ from graphrec.errors import StoreError
 # readers: shared by every session, and exclusive while the log is folded into the file.
 Lock = Literal["writer", "ratings", "gate", "readers"]
 
+_MAGIC = b"LBUG"
 _GB = 1 << 30
 _BYTES_PER_ROW = 200
 SCANNING_BUFFER = _GB // 2  # A writer reads the graph through once, so caching it is a waste.
@@ -30,6 +31,17 @@ def size_of(path: Path) -> int:
 
 def beside(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
+
+
+def check_is_graph(path: Path, address: str) -> None:
+    """Before any lock is made beside what may be somebody's ratings file or folder."""
+    if beside(path, ".locks").exists() or not size_of(path):
+        return
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_MAGIC)) == _MAGIC:
+                return
+    raise StoreError(f"Cannot open {address} as a graph: it is something else. Check --db.")
 
 
 @contextmanager
