@@ -1,6 +1,7 @@
 """Reading and writing the graph in Neo4j, touching nothing that graphrec did not create."""
 
 import json
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -63,6 +64,9 @@ _SWITCH = (
     f"MATCH (g:Graphrec) MERGE (m:{MARKERS['Model']} {{name: $model.name}}) "
     "SET m:Model, m += $model, g.debris = $debris"
 )
+# Readers can see half of a commit, so they wait while a model is marked, but not for a dead writer.
+_MARK = f"MATCH (m:{MARKERS['Model']} {{name: $name}}) SET m.settled_by = timestamp() + $wait"
+_MOST_SETTLING_MILLISECONDS = 5000
 _HALF = "WHERE (right(elementId({}), 1) < '5') = $half"
 _IN_BATCHES = f"IN TRANSACTIONS OF {BATCH} ROWS"
 
@@ -99,6 +103,14 @@ class Neo4jSession(Session):
             return _frame(transaction.run(text, parameters))
         finally:
             transaction.close()
+
+    def _model_nodes(self) -> list[dict[str, Any]]:
+        while True:
+            nodes = super()._model_nodes()
+            settled_by = max((node.get("settled_by", 0) for node in nodes), default=0)
+            if not settled_by or settled_by <= self.rows("RETURN timestamp()", {})[0][0]:
+                return nodes
+            time.sleep(0.01)
 
     def _item_keys(self) -> list[str]:
         return [
@@ -275,14 +287,16 @@ class Neo4jSession(Session):
                 ends = self._ends(edges, ratings, record.build)
                 text, values = batch_for(ends, edges.properties, action, np.arange(len(edges)))
                 statements.append((text, constants | values))
-        statements.append((_SWITCH, {"model": record.to_properties(), "debris": None}))
 
         def patch(transaction: neo4j.Transaction) -> None:
             for text, values in statements:
                 transaction.run(text, values).consume()
+            self.rows(_MARK, {"name": record.name, "wait": _MOST_SETTLING_MILLISECONDS})
+            transaction.run(_SWITCH, model=record.to_properties(), debris=None).consume()
 
         with progress.task("Writing the changed edges"), self._new_session() as session:
             in_transaction(session, patch)
+        self.rows(_MARK, {"name": record.name, "wait": None})
         return record, size
 
     def drop_model(self, record: ModelRecord) -> None:

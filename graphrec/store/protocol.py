@@ -66,9 +66,11 @@ class Session(ABC):
 
     def models(self) -> list[ModelRecord]:
         """Newest first."""
-        nodes = self.ask(Query("models")) if self.header else []
-        records = (ModelRecord.from_properties(dict(node)) for (node,) in nodes)
+        records = map(ModelRecord.from_properties, self._model_nodes() if self.header else [])
         return sorted(records, key=lambda record: -record.place)
+
+    def _model_nodes(self) -> list[dict[str, Any]]:
+        return [dict(node) for (node,) in self.ask(Query("models"))]
 
     def rating_count(self) -> int:
         """In an attached graph this counts every relationship of the type."""
