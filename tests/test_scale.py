@@ -8,7 +8,7 @@ import pytest
 
 import graphrec
 from graphrec.data.synthetic import synthetic_ratings
-from graphrec.kernels import neighbours, panels
+from graphrec.kernels import copies, neighbours, panels
 from graphrec.kernels.arrays import Sparse
 from graphrec.kernels.selection import KEYS, PLACES, choose, scratch_for
 from graphrec.kernels.sparse import narrowed, transpose
@@ -73,6 +73,31 @@ def test_narrow_numbers_do_not_overflow(nodes):
     row = Sparse(np.array([0, nodes]), np.arange(nodes, dtype=np.uint32), np.ones(nodes))
     columns, places = transpose(narrowed(row, nodes), nodes)
     assert places.tolist() == transpose(columns, 1)[0].indices.tolist() == list(range(nodes))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "item-knn:similarity=full-cosine,keep=4",
+        "item-knn:similarity=conditional,keep=2",
+        "item-knn:keep=9,negative=true,hub=20",
+        "item-knn:similarity=msd,keep=all",
+        "rp3beta:keep=6",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::graphrec.HubWarning")
+def test_the_copied_lists_of_a_long_tail_are_those_that_comparing_gives(spec, monkeypatch):
+    users, items, values = np.random.default_rng(0).integers([[12], [500], [3]], size=(3, 400))
+    ratings = graphrec.read_ratings(pd.DataFrame({"user": users, "item": items, "rating": values}))
+    method, copied, real = graphrec.method(spec), [], neighbours.copy_lists
+    monkeypatch.setattr(neighbours, "copy_lists", lambda *given: copied.append(1) or real(*given))
+    for only in (None, ratings.items[::2]):
+        sides = []
+        for least in (10**18, 0):
+            monkeypatch.setattr(copies, "LEAST_STEPS", least)
+            sides.append(ordered(method.edges(ratings, only)[0].to_frame(ratings)))
+        pd.testing.assert_frame_equal(*sides, check_exact=True)
+    assert len(copied) == 2
 
 
 def test_choosing_among_many_equals_a_sort():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Indices, Integers
+from graphrec.kernels.copies import copy_lists, find_copies
 from graphrec.kernels.jit import helper, kernel
 from graphrec.kernels.overlap import N, Overlaps, Vectors, measure, overlaps_for
 from graphrec.kernels.panels import Plan, measure_panel, panel_for, plan_panels
@@ -122,8 +123,10 @@ def _compare_block(job: _Job, first: int, last: int) -> tuple[Indices, Entries]:
     room = min((last - first) * last, job.steps[first:last].sum()) if job.each_pair_once else 0
     found, space, offered = overlaps_for(size, job.lanes, False), _workspace_for(size, room), 0
     for owner in range(first, last):
-        count = measure(job.vectors, job.nodes[owner], job.each_pair_once, job.steps[owner], found)
-        offered = _select(job, owner, found, count, space, offered)
+        if job.steps[owner]:
+            node, steps = job.nodes[owner], job.steps[owner]
+            count = measure(job.vectors, node, job.each_pair_once, steps, found)
+            offered = _select(job, owner, found, count, space, offered)
     return space.offered_to[:offered], space.offers
 
 
@@ -184,10 +187,12 @@ def most_similar(
     # Measuring a pair once and offering it to both lists halves the sums but scatters the
     # selection. That pays where pairs share several features each.
     each_pair_once = bool(nodes is None and steps.sum() > 4 * reach.sum())
-    plan = None
+    plan = copies = None
     if each_pair_once:
         plan = plan_panels(vectors, totals, similarity.lanes, steps.sum() // 2)
         steps = steps if plan else _steps_to_lower_nodes(vectors)
+    elif copies := find_copies(vectors.rows, owners, steps):
+        steps[copies.owners] = 0
     job = _Job(
         vectors,
         totals,
@@ -206,12 +211,15 @@ def most_similar(
     if plan:
         blocks = over_blocks(partial(_compare_panels, job, plan), plan.steps, 4 * size, "Comparing")
     else:
-        blocks = over_blocks(partial(_compare_block, job), steps + 8 * reach, size, "Comparing")
+        costs = steps + 8 * np.minimum(steps, size)
+        blocks = over_blocks(partial(_compare_block, job), costs, size, "Comparing")
     for offers in blocks:
         if each_pair_once:
             _accept(job.lists, job.floors, keep, *offers, False)
     if each_pair_once:
         _accept(job.lists, job.floors, keep, np.empty(0, np.uint32), empty_entries(0), True)
+    if copies:
+        copy_lists(copies, owners, job.lists)
     return job.lists
 
 
