@@ -100,6 +100,17 @@ def test_the_copied_lists_of_a_long_tail_are_those_that_comparing_gives(spec, mo
     assert len(copied) == 2
 
 
+@pytest.mark.parametrize("head", [1, 20, 38])
+def test_item_ridge_gives_the_same_edges_whatever_its_cache_holds(head, monkeypatch):
+    ratings, method = (
+        graphrec.read_ratings(random_ratings(0, 50, 40, 0.2)),
+        graphrec.ItemRidge(keep=8),
+    )
+    cached = method.fit(ratings).edges
+    monkeypatch.setattr("graphrec.kernels.ridge.HEAD", head)
+    pd.testing.assert_frame_equal(method.fit(ratings).edges, cached, check_exact=True)
+
+
 def test_choosing_among_many_equals_a_sort():
     from numba import njit
 

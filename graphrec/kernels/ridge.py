@@ -7,7 +7,7 @@ import numpy as np
 
 from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
 from graphrec.kernels.jit import helper, kernel
-from graphrec.kernels.overlap import XY, Vectors, measure, overlaps_for
+from graphrec.kernels.overlap import XY, Overlaps, Vectors, measure, overlaps_for
 from graphrec.kernels.sparse import SQUARES, row_totals, steps_through
 from graphrec.kernels.threads import run_blocks
 
@@ -15,6 +15,7 @@ from graphrec.kernels.threads import run_blocks
 # This many take 128 MB, whatever the size of the catalogue.
 HEAD = 4096
 _TOLERANCE = 1e-11
+_CHAIN_COST = 2  # Measured: of looking up a user's chain, in steps of `measure`.
 
 
 @helper
@@ -54,42 +55,66 @@ def _solve(matrix: Floats, size: int, solution: Floats, scratch: Floats) -> None
 
 
 class _Gram(NamedTuple):
-    """The products of items' columns: those within the head at hand, the rest from `columns`."""
+    """The products of items' vectors: those within the head at hand, the rest from `vectors`."""
 
-    columns: Sparse
+    vectors: Vectors
+    steps: Integers  # What `measure` takes for each item.
     diagonal: Floats
     place_in_head: Integers  # -1 outside it.
     head: Floats
-    users: int
     longest_outside: int  # The most users of an item outside the head.
 
 
 @kernel
-def _head_block(
-    vectors: Vectors, items: Integers, steps: Integers, gram: _Gram, first: int, last: int
-) -> None:
+def _head_block(gram: _Gram, items: Integers, first: int, last: int) -> None:
     found = overlaps_for(len(gram.diagonal), 2, False)
     for row in range(first, last):
-        for i in range(measure(vectors, items[row], True, steps[row], found)):
+        for i in range(measure(gram.vectors, items[row], True, gram.steps[items[row]], found)):
             column = gram.place_in_head[found.others[i]]
             if column >= 0:
                 gram.head[row, column] = gram.head[column, row] = found.sums[XY, i]
 
 
 @helper
-def _products(
+def _head_products(gram: _Gram, items: Indices, out: Floats) -> int:
+    """Fill `out` for pairs in the head, and with 0. Return the steps that chaining would save."""
+    places, starts, saved = gram.place_in_head, gram.vectors.rows.starts, 0
+    for a in range(len(items)):
+        item, place = items[a], places[items[a]]
+        saved += gram.steps[item] if place < 0 else -_CHAIN_COST * (starts[item + 1] - starts[item])
+        for b in range(len(items)):
+            other = places[items[b]]
+            out[a, b] = gram.head[place, other] if place >= 0 and other >= 0 else 0.0
+    return saved
+
+
+@helper
+def _measured_products(
+    gram: _Gram, items: Indices, found: Overlaps, seats: Integers, out: Floats
+) -> None:
+    """The other products, where few of `items` are outside the head: each against all items."""
+    for a in range(len(items)):
+        seats[items[a]] = a
+    for a in range(len(items)):
+        if gram.place_in_head[items[a]] < 0:
+            item = int(np.int64(items[a]))
+            for i in range(measure(gram.vectors, item, False, gram.steps[item], found)):
+                b = seats[found.others[i]]
+                if b >= 0:
+                    out[a, b] = out[b, a] = found.sums[XY, i]
+    for a in range(len(items)):
+        seats[items[a]] = -1
+
+
+@helper
+def _chained_products(
     gram: _Gram, items: Indices, newest: Integers, chain: Integers, values: Floats, out: Floats
 ) -> None:
-    """Fill `out` with the products between `items`, off the diagonal.
+    """The other products, where many of `items` are outside the head: in one pass over them all.
 
     Each user has a chain of the items outside the head seen so far, from `newest[user]` back.
     """
-    columns, places, links, size = gram.columns, gram.place_in_head, 0, len(items)
-    for a in range(size):
-        place = places[items[a]]
-        for b in range(size):
-            other = places[items[b]]
-            out[a, b] = gram.head[place, other] if place >= 0 and other >= 0 else 0.0
+    columns, places, links, size = gram.vectors.rows, gram.place_in_head, 0, len(items)
     for in_head in (False, True):
         for a in range(size if links or not in_head else 0):
             if (places[items[a]] >= 0) != in_head:
@@ -122,7 +147,9 @@ def _regress_block(
         np.empty((4, most)),
         np.empty(most, np.uint32),
     )
-    newest, room = np.full(gram.users, -1), most * gram.longest_outside + 1
+    found, seats = overlaps_for(len(gram.diagonal), 2, False), np.full(len(gram.diagonal), -1)
+    newest = np.full(len(gram.vectors.columns.starts) - 1, -1)
+    room = most * gram.longest_outside + 1
     chain, values = np.empty((room, 3), np.int64), np.empty(room)
     for owner in range(first, last):
         start, size = (
@@ -132,7 +159,10 @@ def _regress_block(
         for i in range(size):
             members[i] = candidates.indices[start + i]
         members[size] = items[owner]
-        _products(gram, members[: size + 1], newest, chain, values, matrix)
+        if _head_products(gram, members[: size + 1], matrix) > 0:
+            _chained_products(gram, members[: size + 1], newest, chain, values, matrix)
+        else:
+            _measured_products(gram, members[: size + 1], found, seats, matrix)
         for i in range(size):
             matrix[i, i] = gram.diagonal[members[i]] + penalties[members[i]]
             scratch[0, i] = matrix[size, i]
@@ -147,19 +177,18 @@ def regress_columns(
     head = np.sort(np.argsort(-counts, kind="stable")[:HEAD])
     places = np.full(len(counts), -1)
     places[head] = np.arange(len(head))
-    diagonal, users = row_totals(vectors.rows)[SQUARES].copy(), len(vectors.columns.starts) - 1
     gram = _Gram(
-        vectors.rows,
-        diagonal,
+        vectors,
+        steps_through(vectors.rows, vectors.columns.starts),
+        row_totals(vectors.rows)[SQUARES].copy(),
         places,
         np.zeros((len(head), len(head))),
-        users,
         counts[places < 0].max(initial=0),
     )
-    steps = steps_through(vectors.rows, vectors.columns.starts)[head]
-    run_blocks(partial(_head_block, vectors, head, steps, gram), steps, len(counts), "Comparing")
+    run_blocks(partial(_head_block, gram, head), gram.steps[head], len(counts), "Comparing")
     regress = partial(_regress_block, gram, penalties, items, candidates)
-    run_blocks(regress, 4 * np.diff(candidates.starts) ** 2, users, "Solving")
+    width = len(vectors.columns.starts) + len(counts)
+    run_blocks(regress, 4 * np.diff(candidates.starts) ** 2, width, "Solving")
 
 
 class Learning(NamedTuple):
