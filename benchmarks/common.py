@@ -26,18 +26,21 @@ def side_by_side(*jobs, rounds=7, warm_up=True):
     return np.median([[seconds(job) for job in jobs] for _ in range(rounds)], axis=0).tolist()
 
 
-def peak_megabytes(job):
+def peak_megabytes(job, rounds=3):
     """How far the process's resident memory rises during a job. Linux only."""
 
     def kilobytes(name):
         return int(re.search(rf"{name}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = kilobytes("VmRSS")
-    job()
-    return (kilobytes("VmHWM") - before) >> 10
+    def rise():
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+        before = kilobytes("VmRSS")
+        job()
+        return (kilobytes("VmHWM") - before) >> 10
+
+    return int(np.median([rise() for _ in range(rounds)]))
 
 
 def spell_time(elapsed):

@@ -55,6 +55,7 @@ def refreshing(graph, environment, frame):
             if item not in set(graph.history(user)["item"]):
                 graph.rate(user, item, draws.randint(1, 5))
                 given += 1
+        time.sleep(3)  # For an embedded graph to fold its log in, which would slow only one side.
         with graphrec.connect(graph.address, auth=auth) as fresh:
             start = time.perf_counter()
             (report,) = fresh.refresh(name).itertuples()

@@ -124,9 +124,10 @@ def cosine_edges(jobs=COSINE_JOBS):
             *peers.values(),
             lambda method=method, ratings=ratings: method.fit(replace(ratings)),
         ]
-        times = side_by_side(*sides, rounds=2 if len(ratings) > 5e6 else 7, warm_up=False)
+        large = len(ratings) > 5e6
+        times = side_by_side(*sides, rounds=2 if large else 7, warm_up=False)
         cells = (
-            f"{spell_time(t)}, {peak_megabytes(job)} MB"
+            f"{spell_time(t)}, {peak_megabytes(job, 1 if large else 3)} MB"
             for t, job in zip(times, sides, strict=True)
         )
         ratio = min(times[:-1]) / times[-1]

@@ -3,8 +3,11 @@
 Nothing here imports pandas or a driver until a command runs, which keeps `--help` instant.
 """
 
+import atexit
+import gc
 import logging
 import warnings
+from functools import partial
 from typing import Any
 
 import click
@@ -47,6 +50,11 @@ def main(ctx: click.Context, db: str | None) -> None:
     ctx.obj = db
     # The driver logs what we report in one line.
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
+    # Searching pandas's and numba's objects for cycles would take a sixth of a short command.
+    atexit.register(gc.freeze)
+    if ctx.invoked_subcommand != "serve":
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(100_000)
 
 
 for _command in (

@@ -1,6 +1,6 @@
 """The kinds of relationship in the graph, and the edges that a method makes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -64,10 +64,15 @@ EDGE_TYPES = {
 }
 
 
+def cluster_ids(numbers: Iterable[int], build: int | None) -> pd.Index:
+    """A stored cluster's id starts with its build."""
+    return pd.Index([f"{build}-{n}" if build else str(n) for n in numbers], dtype="str")
+
+
 def ids_of(ratings: Ratings, label: Label, build: int | None = None) -> pd.Index:
-    """The id of each node number. A stored cluster's id starts with its build."""
+    """The id of each node number."""
     if label == "Cluster":
-        return pd.Index([f"{build}-{n}" if build else str(n) for n in range(MAX_CLUSTERS)])
+        return cluster_ids(range(MAX_CLUSTERS), build)
     return ratings.users if label == "User" else ratings.items
 
 

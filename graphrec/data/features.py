@@ -1,8 +1,10 @@
 """The properties of items or users as sparse feature vectors."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy  # It imports `sparse` on first use, which spares the other methods.
 
 from graphrec.errors import DataError, UsageError, choices_hint, missing_extra
 
@@ -47,7 +49,7 @@ def parse_features(spec: str, catalogue: pd.DataFrame) -> dict[str, str]:
 
 def feature_matrix(
     catalogue: pd.DataFrame, kinds: dict[str, str], standardize: bool
-) -> sparse.csc_array:
+) -> scipy.sparse.csc_array:
     """A row per row of the catalogue."""
     blocks = []
     for name, kind in kinds.items():
@@ -58,31 +60,31 @@ def feature_matrix(
             blocks.append(_tf_idf(cells))
         else:
             blocks.append(_numbers(cells, standardize and kind == "number"))
-    return sparse.csc_array(sparse.hstack(blocks, format="csc"))
+    return scipy.sparse.csc_array(scipy.sparse.hstack(blocks, format="csc"))
 
 
-def _one_hot(cells: pd.Series) -> sparse.csc_array:
+def _one_hot(cells: pd.Series) -> scipy.sparse.csc_array:
     entries = cells.dropna().str.casefold().str.split(_LIST, regex=True).explode()
     entries = entries[entries != ""]
     codes, categories = pd.factorize(entries, sort=True)
     places = entries.index.to_numpy(), codes
-    return sparse.csc_array(
-        sparse.csc_array((np.ones(len(codes)), places), (len(cells), len(categories))).sign()
+    return scipy.sparse.csc_array(
+        scipy.sparse.csc_array((np.ones(len(codes)), places), (len(cells), len(categories))).sign()
     )
 
 
-def _tf_idf(cells: pd.Series) -> sparse.csc_array:
+def _tf_idf(cells: pd.Series) -> scipy.sparse.csc_array:
     try:
         from sklearn.feature_extraction.text import TfidfVectorizer
     except ImportError:
         raise missing_extra(f"Reading '{cells.name}' as text", "text") from None
     try:
-        return sparse.csc_array(TfidfVectorizer().fit_transform(cells.fillna("")))
+        return scipy.sparse.csc_array(TfidfVectorizer().fit_transform(cells.fillna("")))
     except ValueError as error:
         raise DataError(f"'{cells.name}' holds no words. Leave it out of features.") from error
 
 
-def _numbers(cells: pd.Series, standardize: bool) -> sparse.csc_array:
+def _numbers(cells: pd.Series, standardize: bool) -> scipy.sparse.csc_array:
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
     if (bad := cells.notna() & ~np.isfinite(numbers)).any() or numbers.isna().all():
         example = cells[bad].head(1).tolist()
@@ -92,4 +94,4 @@ def _numbers(cells: pd.Series, standardize: bool) -> sparse.csc_array:
     values = numbers.fillna(numbers.mean()).to_numpy()
     if standardize:
         values = (values - values.mean()) / (values.std() or 1.0)
-    return sparse.csc_array(values[:, None])
+    return scipy.sparse.csc_array(values[:, None])

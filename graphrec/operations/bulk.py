@@ -24,7 +24,7 @@ def stored_model(questions: Questions, described: bool = False) -> Model:
         }
     if new:
         scored = record.scoring.edge_type
-        edge_sets[scored] = joined([edge_sets[scored], edges_for(record, ratings, new, new)])
+        edge_sets[scored] = joined([edge_sets[scored], edges_for(session, record, ratings, new)])
     return Model(
         record.spec,
         record.scoring,

@@ -21,14 +21,14 @@ _MOST_REMEMBERED = 1000
 
 
 def edges_for(
-    record: ModelRecord, ratings: Ratings, users: Collection[str], all_new: Collection[str]
+    session: Session, record: ModelRecord, ratings: Ratings, users: Collection[str]
 ) -> Edges:
     """The edges that a build would give `users` today."""
     edges = method(record.spec).newcomer_edges(ratings, users)
     if record.scoring.rule == "user":
         return edges
     # A newcomer has neither the stored paths nor the cluster that a speaker needs here.
-    return edges.only(~ratings.users.isin(list(all_new))[edges.sources])
+    return edges.only(~ratings.users.isin(newcomers(session, record))[edges.sources])
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Newcomers:
                     copy.known.clear()
                 # An attached graph notes no changes, so the asker's ratings are always read anew.
                 ratings = copy.ratings.with_histories({user: theirs})
-                edges = edges_for(record, ratings, [user], newcomers(session, record))
+                edges = edges_for(session, record, ratings, [user])
                 speakers = edges.targets if edges.type == TRUSTS else edges.sources
                 rows = edges.to_frame(ratings).drop(columns=["source", "target"])
                 rows["speaker"] = ratings.users.take(speakers.astype(np.int64))

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import pandas as pd
 
 from graphrec.data.catalogue import property_name
-from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link
+from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, cluster_ids
 from graphrec.data.ids import Label, as_text, sorted_ids
 from graphrec.data.ratings import Ratings, Update
 from graphrec.errors import DataError
@@ -202,9 +202,8 @@ def cluster_nodes(record: ModelRecord, edges: Edges) -> NodeChanges:
     ends = {edges.type.source: edges.sources, edges.type.target: edges.targets}
     numbers = pd.unique(ends["Cluster"]).tolist() if "Cluster" in ends else []
     properties = {"number": numbers, "model": record.name, "build": record.build}
-    return NodeChanges(
-        "Cluster", pd.DataFrame(properties, [f"{record.build}-{n}" for n in numbers])
-    )
+    ids = cluster_ids(numbers, record.build)
+    return NodeChanges("Cluster", pd.DataFrame(properties, ids))
 
 
 class Store(Protocol):
