@@ -239,3 +239,10 @@ def test_public_files_that_hold_no_ratings_are_refused(data, name):
 def test_public_item_files(data, name, size, item, title):
     catalogue = read_catalogue(data / name, "Item")
     assert (len(catalogue), catalogue.loc[item, "title"]) == (size, title)
+
+
+def test_a_log_with_guests_says_how_to_read_it():
+    log = pd.DataFrame({"order": [1, 1, 2], "sku": list("abb"), "customer": [None, None, "c"]})
+    with pytest.raises(DataError, match=r"row 1: the user is missing.*--columns ORDER,ITEM"):
+        graphrec.read_ratings(log, columns="customer,sku")
+    assert graphrec.read_ratings(log, columns="order,sku").users.tolist() == ["1", "2"]

@@ -124,8 +124,9 @@ def _read(
             problem = f"the rating {{}} is outside the scale {scale[0]:g} to {scale[1]:g}."
             table.refuse(outside, roles[value_role], f"{problem} Mend it, or widen --scale.")
 
+    guests = ", or if guests buy too, take each order for a user: --columns ORDER,ITEM"
     ratings = Ratings.from_rows(
-        table.ids(roles["user"], "user"),
+        table.ids(roles["user"], "user", guests * (value_role != "rating")),
         table.ids(roles["item"], "item"),
         values,
         times_in(table, roles["time"], date_format) if "time" in roles else None,

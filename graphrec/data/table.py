@@ -57,10 +57,11 @@ class Table:
                 f"{self.name}, {self.place(row)}: {problem.replace('{}', value)}{others}"
             )
 
-    def ids(self, column: int, role: str) -> pd.Series:
-        """A column in which every cell must be an id."""
+    def ids(self, column: int, role: str, or_else: str = "") -> pd.Series:
+        """A column in which every cell must be an id. `or_else` is further advice on a blank."""
         cells = self.cells[column]
-        self.refuse(is_blank(cells), column, f"the {role} is missing. Mend or remove the row.")
+        missing = f"the {role} is missing. Mend or remove the row{or_else}."
+        self.refuse(is_blank(cells), column, missing)
         if isinstance(cells.dtype, pd.StringDtype):
             too_long = f"the {role} {{}} is over {MAX_ID_LENGTH:,} characters. Check the separator."
             self.refuse(cells.str.len() > MAX_ID_LENGTH, column, too_long)
