@@ -7,7 +7,7 @@ that runs as it stands. These marks adapt it:
 - The lines between `// hop` and `// end hop` are repeated for longer paths.
 - `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
 - `// neo4j: TEXT` changes no result but speeds Neo4j up, and only Neo4j gets it.
-- `// embedded: sum by id` keeps that engine from hashing every property of `i` for each row.
+- `// embedded: sum by id` keeps that engine from fetching the properties of `i` for each term.
 - The line `WHERE NOT EXISTS { ... }` that hides seen items is left out to include them.
 - For a user with very many ratings, `(j)` is narrowed to the items in `$counted`.
 - For a newcomer, the first match of the asker's edges reads them from `$edges` instead.
@@ -33,11 +33,12 @@ FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.par
 _PARAMETER = re.compile(r"(?m)^:param (\w+) => (.*);\n")
 _HOP = re.compile(r"(?ms)^// hop\n(.*?)^// end hop\n")
 _UNSEEN = "WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }\n"
+_FROM_THE_USER = "[seen:RATED]->(i) HINT (you JOIN seen) JOIN i"
 _OWN_EDGES = re.compile(
     r"(OPTIONAL )?MATCH \((?:you:User \{id: \$user\}|near)\)"
     r"<?-\[e?:\w+ \{model: \$model\}\]->?\((\w+)\)(.*)\n"
 )
-_SUM = re.compile(r"(?s)// embedded: sum by id\nWITH i,(.*?)i\.id LIMIT \$reach")
+_SUM = re.compile(r"// embedded: sum by id\nWITH i,(.* AS score)\n")
 _MODEL_EDGE = re.compile(r":(SIMILAR_USER|PREDICTS)\b")
 
 
@@ -106,8 +107,10 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
     if dialect == "neo4j":
         text = text.replace("// neo4j: ", "")
     else:
+        # Left to itself, this engine reads all the raters of each item.
+        text = text.replace(_UNSEEN, _UNSEEN.replace("[:RATED]->(i)", _FROM_THE_USER))
         text = _SUM.sub(
-            r"WITH i.id AS wanted,\1wanted LIMIT $reach\nMATCH (i:Item {id: wanted})", text
+            r"WITH id(i) AS node,\1\nMATCH (i:Item) WHERE id(i) = node WITH i, score\n", text
         )
     return re.sub(r"(?m)^\s*//(?! one r per ).*\n", "", text).strip()
 
