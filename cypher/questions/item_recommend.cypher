@@ -11,7 +11,7 @@
 
 MATCH (you:User {id: $user})-[r:RATED]->(j)-[e:SIMILAR_ITEM {model: $model}]->(i:Item)
 // one r per e, i
-// embedded: sum by id
+// sum by node id
 WITH i, sum(CASE WHEN $frequency THEN 1.0 ELSE e.weight END * ($gain * r.rating - $pivot)) AS score
 ORDER BY floor(coalesce(score, 0.0) * 1e9 + 0.5) DESC, i.id LIMIT $reach
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }

@@ -18,8 +18,9 @@ WITH far AS near, sum(paths) AS paths, sum(s * e.s) AS s, sum(s * e.t + t) AS t
 WHERE near.id <> $user
 // end hop
 MATCH (near)-[r:RATED]->(i:Item)
+// embedded: HINT (near JOIN r) JOIN i
 // one r per near, paths, s, t, i
-// embedded: sum by id
+// sum by node id
 WITH i, $share * sum(s * r.rating + t - paths * $pivot) AS score
 ORDER BY floor(coalesce(score, 0.0) * 1e9 + 0.5) DESC, i.id LIMIT $reach
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }

@@ -6,8 +6,8 @@ that runs as it stands. These marks adapt it:
 - `{model: $model}` and `e.model = $model` are narrowed to the model's current build.
 - The lines between `// hop` and `// end hop` are repeated for longer paths.
 - `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
-- `// neo4j: TEXT` changes no result but speeds Neo4j up, and only Neo4j gets it.
-- `// embedded: sum by id` keeps that engine from fetching the properties of `i` for each term.
+- `// neo4j: TEXT` and `// embedded: TEXT` change no result but speed up the engine that gets them.
+- `// sum by node id` keeps the embedded engine from fetching the properties of `i` for each term.
 - The line `WHERE NOT EXISTS { ... }` that hides seen items is left out to include them.
 - For a user with very many ratings, `(j)` is narrowed to the items in `$counted`.
 - For a newcomer, the first match of the asker's edges reads them from `$edges` instead.
@@ -38,7 +38,7 @@ _OWN_EDGES = re.compile(
     r"(OPTIONAL )?MATCH \((?:you:User \{id: \$user\}|near)\)"
     r"<?-\[e?:\w+ \{model: \$model\}\]->?\((\w+)\)(.*)\n"
 )
-_SUM = re.compile(r"// embedded: sum by id\nWITH i,(.* AS score)\n")
+_SUM = re.compile(r"// sum by node id\nWITH i,(.* AS score)\n")
 _MODEL_EDGE = re.compile(r":(SIMILAR_USER|PREDICTS)\b")
 
 
@@ -104,9 +104,8 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
     if by_build:
         text = text.replace("{model: $model}", "{build: $build}")
         text = text.replace("e.model = $model", "e.build = $build")
-    if dialect == "neo4j":
-        text = text.replace("// neo4j: ", "")
-    else:
+    text = text.replace(f"// {dialect}: ", "")
+    if dialect == "embedded":
         # Left to itself, this engine reads all the raters of each item.
         text = text.replace(_UNSEEN, _UNSEEN.replace("[:RATED]->(i)", _FROM_THE_USER))
         text = _SUM.sub(
