@@ -16,11 +16,9 @@ from graphrec.store.protocol import Row
 class TrustQuestions(UserQuestions):
     def _speakers(self, asker: Asker, item: str) -> list[tuple[Term, float]]:
         speakers = super()._speakers(asker, item)
-        routes = (
-            self._routes(asker.id, [term.via for term, _ in speakers if term.via])
-            if speakers
-            else []
-        )
+        others = [term.via for term, _ in speakers if term.via]
+        longest = self.record.parameters["max_depth"]
+        routes = self._routes(asker.id, others, longest) if others else []
         routes.sort(key=lambda route: (-self._describe_route(*route)[1], route[0]))
         chains: dict[str | None, list[Hop]] = {}
         for users, edges in routes:
