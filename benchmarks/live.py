@@ -42,32 +42,34 @@ def loaded(store):
         yield graph, os.environ | names
 
 
+def refresh_and_rebuild(graph, auth, frame, spec, draws):
+    """Their times after 100 new ratings, and the share of edges that the refresh wrote."""
+    users, items, given = frame["user"].tolist(), frame["item"].tolist(), 0
+    while given < 100:
+        user, item = draws.choice(users), draws.choice(items)
+        if item not in set(graph.history(user)["item"]):
+            graph.rate(user, item, draws.randint(1, 5))
+            given += 1
+    time.sleep(3)  # For an embedded graph to fold its log in, which would slow only one side.
+    with graphrec.connect(graph.address, auth=auth) as fresh:  # So that nothing is remembered.
+        start = time.perf_counter()
+        (report,) = fresh.refresh().itertuples()
+        refresh, edges = time.perf_counter() - start, fresh.model().edges
+        rebuild = seconds(partial(fresh.build, spec))
+        assert len(edges.merge(fresh.model().edges)) == len(edges) == fresh.models()["edges"].item()
+    return refresh, rebuild, report.written / report.edges
+
+
 def refreshing(graph, environment, frame):
-    """Each side on a graph opened afresh, so that nothing is remembered."""
-    heading("100 new ratings", "Rebuild", "Refresh", "Ratio", "Edges written")
-    draws = random.Random(0)
-    users, items = frame["user"].tolist(), frame["item"].tolist()
-    auth = environment["NEO4J_USERNAME"], environment["NEO4J_PASSWORD"]
+    """Medians of three rounds. In the first a server has run the build's queries, but no others."""
+    heading("100 new ratings", "Rebuild", "Refresh", "Ratio", "In the first round", "Edges written")
+    draws, auth = random.Random(0), (environment["NEO4J_USERNAME"], environment["NEO4J_PASSWORD"])
     for spec in REFRESHED:
-        name, given = graph.build(spec)["model"].item(), 0
-        while given < 100:
-            user, item = draws.choice(users), draws.choice(items)
-            if item not in set(graph.history(user)["item"]):
-                graph.rate(user, item, draws.randint(1, 5))
-                given += 1
-        time.sleep(3)  # For an embedded graph to fold its log in, which would slow only one side.
-        with graphrec.connect(graph.address, auth=auth) as fresh:
-            start = time.perf_counter()
-            (report,) = fresh.refresh(name).itertuples()
-            refresh, edges = time.perf_counter() - start, fresh.model(name).edges
-            rebuild = seconds(partial(fresh.build, spec))
-            assert (
-                len(edges.merge(fresh.model(name).edges))
-                == len(edges)
-                == fresh.models()["edges"][0]
-            )
-        share = f"{report.written / report.edges:.0%}"
-        row(spec, spell_time(rebuild), spell_time(refresh), f"{rebuild / refresh:.1f}x", share)
+        name = graph.build(spec)["model"].item()
+        rounds = [refresh_and_rebuild(graph, auth, frame, spec, draws) for _ in range(3)]
+        refresh, rebuild, share = np.median(rounds, axis=0)
+        ratios = (f"{ratio:.1f}x" for ratio in (rebuild / refresh, rounds[0][1] / rounds[0][0]))
+        row(spec, spell_time(rebuild), spell_time(refresh), *ratios, f"{share:.0%}")
         graph.drop(name)
 
 

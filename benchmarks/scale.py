@@ -30,6 +30,13 @@ import graphrec
 with graphrec.connect(sys.argv[1]) as graph:
     stages["edges"] = int(graph.build(sys.argv[2])["edges"].item())
 """
+# Kernels compile for the types that the data's size allows, so this keeps all the users.
+COMPILE = """
+import graphrec, pandas as pd
+frame = pd.read_parquet(f"{sys.argv[1]}/ratings.parquet")
+frame = frame.sample(frac=1).groupby("user").head(5) if len(frame) > 2_000_000 else frame
+graphrec.method(sys.argv[2]).fit(frame, items=f"{sys.argv[1]}/items.parquet")
+"""
 _NOT_COMPUTING = ("edges", "Waiting", "Reading", "Writing")
 
 
@@ -65,7 +72,8 @@ def ten_million(methods=METHODS):
             *("Time per unit of work, 10M over 1M", "Memory per rating and edge, 10M over 1M"),
         )
         for method in methods:
-            built(folders[0], method)  # Compiles.
+            for folder in folders:
+                python(COMPILE, folder, method)
             runs, times, sizes = [built(folder, method) for folder in folders], [], []
             for (build, _, edges, _), (_, item_pairs, user_pairs, ratings) in zip(
                 runs, loads, strict=True
@@ -107,12 +115,13 @@ def hundred_million(methods=ITEM_METHODS):
 
 def hubs():
     """A million ratings, plus one user with 100,000 items and one item with 100,000 users."""
-    many = np.arange(100_000)
+    # Their ratings all differ, or most lists could be copied and the bound would not show.
+    many, ratings = np.arange(100_000), np.linspace(1, 5, 100_000)
     frame = pd.concat(
         [
             frame_of("1M synthetic"),
-            pd.DataFrame({"user": -1, "item": many, "rating": many % 5 + 1}),
-            pd.DataFrame({"user": many, "item": -1, "rating": many % 5 + 1}),
+            pd.DataFrame({"user": -1, "item": many, "rating": ratings}),
+            pd.DataFrame({"user": many, "item": -1, "rating": ratings}),
         ]
     )
     warnings.simplefilter("ignore", graphrec.HubWarning)
