@@ -41,6 +41,14 @@ def test_questions_run_as_they_stand_on_the_embedded_demo(graph):
         assert len(graph.query(graph.cypher(name))), name
 
 
+@pytest.mark.neo4j
+def test_lists_printed_without_neo4j_can_be_pasted_into_it(server, tmp_path):
+    server.erase()
+    with graphrec.connect(tmp_path / "absent.db") as graph:
+        for name in ("popular", "user_recommend", "item_recommend", "path_recommend"):
+            assert server.run(graph.cypher(name)) == []
+
+
 @only_neo4j
 @pytest.mark.parametrize("user", AWKWARD)
 def test_filled_in_text_stays_text(graph, user):

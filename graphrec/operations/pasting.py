@@ -42,14 +42,14 @@ def filled_in(session: Session, name: str, given: Mapping[str, Any]) -> str:
         if key not in values:
             raise UsageError(f"{name} has no parameter '{key}'. {choices_hint(key, values)}")
         values[key] = _like(values[key], value, key)
-    text = library.statement(Query(name), session.dialect, by_build=False)
+    text = library.statement(Query(name), session.dialect, to_paste=True)
     if record := _model(session, text, values.get("model"), "model" in given):
         questions = questions_for(record)(session, record)
         derived = questions.parameters(questions.asker(values.get("user", "")), values.get("n", 1))
         derived["model"] = record.name
         if record.scoring.edge_type == "TRUSTS" and name.startswith("user_"):
             text = library.statement(
-                Query(name, edge_type="TRUSTS"), session.dialect, by_build=False
+                Query(name, edge_type="TRUSTS"), session.dialect, to_paste=True
             )
         values |= {key: derived[key] for key in values.keys() & derived.keys() - given.keys()}
     if session.header and session.header.attachment:

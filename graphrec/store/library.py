@@ -82,7 +82,7 @@ def read(name: str, dialect: Dialect) -> QueryFile:
 
 
 @cache
-def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
+def statement(query: Query, dialect: Dialect, to_paste: bool = False) -> str:
     """The text to run. Its only comments are the `// one r per` marks, for `schema` to read."""
     text = _HOP.sub(lambda hop: hop[1] * query.hops, read(query.name, dialect).statement)
     text = text.replace("1..6", f"1..{query.longest}")
@@ -101,11 +101,13 @@ def statement(query: Query, dialect: Dialect, by_build: bool = True) -> str:
         text = text.replace(":DEVIATES", ":CHOSE")
     elif query.edge_type:
         text = _MODEL_EDGE.sub(f":{query.edge_type}", text)
-    if by_build:
+    if not to_paste:
         text = text.replace("{model: $model}", "{build: $build}")
         text = text.replace("e.model = $model", "e.build = $build")
-    text = text.replace(f"// {dialect}: ", "")
-    if dialect == "embedded":
+    if dialect == "neo4j":
+        text = text.replace("// neo4j: ", "")
+    elif not to_paste:  # Neo4j Browser would refuse these.
+        text = text.replace("// embedded: ", "")
         # Left to itself, this engine reads all the raters of each item.
         text = text.replace(_UNSEEN, _UNSEEN.replace("[:RATED]->(i)", _FROM_THE_USER))
         text = _SUM.sub(
