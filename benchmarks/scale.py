@@ -116,12 +116,12 @@ def hundred_million(methods=ITEM_METHODS):
 def hubs():
     """A million ratings, plus one user with 100,000 items and one item with 100,000 users."""
     # Their ratings all differ, or most lists could be copied and the bound would not show.
-    many, ratings = np.arange(100_000), np.linspace(1, 5, 100_000)
+    many, stars = np.arange(100_000), np.linspace(1, 5, 100_000)
     frame = pd.concat(
         [
             frame_of("1M synthetic"),
-            pd.DataFrame({"user": -1, "item": many, "rating": ratings}),
-            pd.DataFrame({"user": many, "item": -1, "rating": ratings}),
+            pd.DataFrame({"user": -1, "item": many, "rating": stars}),
+            pd.DataFrame({"user": many, "item": -1, "rating": stars}),
         ]
     )
     warnings.simplefilter("ignore", graphrec.HubWarning)

@@ -1,6 +1,7 @@
 """The fast paths for large and dense data, and the bound on hubs."""
 
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -61,11 +62,13 @@ def test_narrow_types_give_exactly_the_wide_ones_edges(levels, monkeypatch):
         "predictability:transform=signed",
         *others,
     ):
-        wide = graphrec.method(spec).fit(ratings).edges
+        wide, used = graphrec.method(spec).fit(ratings).edges, Mock(wraps=narrowed)
         with monkeypatch.context() as patch:
             patch.setattr("graphrec.methods.base.MANY_VALUES", 0)
+            patch.setattr("graphrec.methods.base.narrowed", used)
             narrow = graphrec.method(spec).fit(ratings).edges
         pd.testing.assert_frame_equal(narrow, wide, check_exact=True)
+        assert used.called
 
 
 @pytest.mark.parametrize("nodes", [65_535, 65_536, 65_537])

@@ -15,7 +15,7 @@ from graphrec.kernels.threads import run_blocks
 # This many take 128 MB, whatever the size of the catalogue.
 HEAD = 4096
 _TOLERANCE = 1e-11
-_CHAIN_COST = 2  # Measured: of looking up a user's chain, in steps of `measure`.
+_CHAIN_COST = 2  # An estimate: of looking up a user's chain, in steps of `measure`.
 
 
 @helper

@@ -60,7 +60,7 @@ class EmbeddedStore:
 
     @contextmanager
     def reading(self) -> Iterator[EmbeddedSession]:
-        with self._translated_errors(), ExitStack() as cleanup:
+        with self._using_the_file(), ExitStack() as cleanup:
             yield self._session(cleanup)
 
     @contextmanager
@@ -70,7 +70,7 @@ class EmbeddedStore:
                 f"There is no folder {self._path.parent} to keep the graph in. Check --db."
             )
         draft = Draft(self._path)
-        with self._translated_errors(), ExitStack() as held, ExitStack() as connections:
+        with self._using_the_file(), ExitStack() as held, ExitStack() as connections:
             with progress.task("Waiting for another writer"):
                 held.enter_context(locked(self._path, "writer"))
                 if not models_only:
@@ -108,13 +108,14 @@ class EmbeddedStore:
         return revision
 
     def live(self, change: Callable[[Session], Result]) -> Result:
-        with self._translated_errors():
+        with self._using_the_file():
             if not size_of(self._path):
                 EmbeddedSession(self.address, ExitStack()).require_data()
             return self._log.append(change)
 
     @contextmanager
-    def _translated_errors(self) -> Iterator[None]:
+    def _using_the_file(self) -> Iterator[None]:
+        """Refuse a file that is no graph, and word the system's errors."""
         try:
             check_is_graph(self._path, self.address)
             yield

@@ -134,18 +134,20 @@ class EmbeddedSession(Session):
                 for offset, count in self.rows(f"{match} RETURN offset(id(a)), count(*)", {}):
                     counts[user_numbers[offset]] = count
 
+        wanted = [f"coalesce(r.{link.value}, 0.0)", f"r.{link.value} IS NULL"]
+        if timed:
+            wanted += ["coalesce(r.timestamp, 0)", "r.timestamp IS NULL"]
+
         def block(match: str) -> Block:
-            user, target, values, blank, *times = self._columns(
-                f"{match} RETURN offset(id(a)), offset(id(b)), coalesce(r.{link.value}, 0.0), "
-                f"r.{link.value} IS NULL"
-                + ", coalesce(r.timestamp, 0), r.timestamp IS NULL"
-                * timed
+            user, target, values, blank, *timing = self._columns(
+                f"{match} RETURN offset(id(a)), offset(id(b)), {', '.join(wanted)}"
             )
+            times = None
+            if timed:
+                moments, untimed = timing
+                times = None if untimed.all() else np.where(untimed, NO_TIME, moments)
             return Block(
-                user_numbers[user],
-                target_numbers[target],
-                np.where(blank, np.nan, values),
-                np.where(times[1], NO_TIME, times[0]) if timed and not times[1].all() else None,
+                user_numbers[user], target_numbers[target], np.where(blank, np.nan, values), times
             )
 
         return Ratings.from_blocks(users, targets, map(block, matches), counts)
