@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import DATA
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 
 
 def _dense():

@@ -18,7 +18,7 @@ from graphrec.methods import METHODS
 ITEM_METHODS = ("item-knn", "item-to-item", "rp3beta", "item-ridge", "baseline-knn")
 MAKE = """
 import numpy as np, pandas as pd
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 frame = synthetic_ratings(int(sys.argv[1]))
 frame.to_parquet(f"{sys.argv[2]}/ratings.parquet")
 items = pd.DataFrame({"id": np.unique(frame["item"])})

@@ -14,12 +14,12 @@ from graphrec.errors import (
 )
 
 if TYPE_CHECKING:
-    from graphrec.data.ratings import Ratings
-    from graphrec.data.reading import read_ratings
+    from graphrec.core.ratings import Ratings
     from graphrec.evaluation.compare import compare
     from graphrec.evaluation.evaluate import evaluate
     from graphrec.evaluation.tune import tune
     from graphrec.graph import Graph, connect
+    from graphrec.io.reading import read_ratings
     from graphrec.methods import describe_methods, method
     from graphrec.methods.base import Method
     from graphrec.methods.baseline_knn import BaselineKNN
@@ -71,7 +71,7 @@ __all__ = [
 # Searched in order, cheapest first, so that only methods load the compiler.
 _HOMES = (
     "graph",
-    "data.reading",
+    "io.reading",
     "methods",
     "methods.model",
     "evaluation.evaluate",

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import graphrec
 from graphrec import sample
-from graphrec.operations import pasting
+from graphrec.operations import printed_queries
 from tests.chromium import chromium_page, save_picture
 
 
@@ -31,7 +31,7 @@ def test_browser_shows_why(own_server):
             expect(page.locator("#monaco-main-editor")).not_to_contain_text(text[-6:])
 
         page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-        paste(pasting.browser_style())
+        paste(printed_queries.browser_style())
         paste(":config autoComplete: false")
         paste(":clear")
         paste(why)

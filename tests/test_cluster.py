@@ -12,9 +12,9 @@ from distributed import Client, LocalCluster
 
 import graphrec
 from graphrec import progress
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.methods import METHODS
-from graphrec.operations import cluster
+from graphrec.operations import dask_build
 from tests.conftest import only_embedded
 from tests.test_live import FRAME, ITEMS, edges_of
 from tests.test_stores import count
@@ -37,7 +37,7 @@ def assert_as_on_one_machine(graph, name):
 
 
 def test_every_method_gets_the_edges_of_one_machine(graph, client, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "RATINGS_PER_FILE", 50)
+    monkeypatch.setattr(dask_build, "RATINGS_PER_FILE", 50)
     graph.load(FRAME, items=ITEMS, trust=pd.DataFrame({"truster": [1], "trustee": ["friend"]}))
     (tmp_path / "shared").mkdir()
     cli("build", *METHODS, "--scheduler", client.scheduler.address, "--staging", "shared")
@@ -48,8 +48,8 @@ def test_every_method_gets_the_edges_of_one_machine(graph, client, cli, tmp_path
 
 @only_embedded
 def test_a_worker_killed_in_mid_build(graph, client, monkeypatch):
-    monkeypatch.setattr(cluster, "BLOCKS_PER_WORKER", 10)
-    monkeypatch.setattr("graphrec.store.embedded_session._MOST_WAITING_EDGES", 20_000)
+    monkeypatch.setattr(dask_build, "BLOCKS_PER_WORKER", 10)
+    monkeypatch.setattr("graphrec.store.embedded.session._MOST_WAITING_EDGES", 20_000)
     graph.load(synthetic_ratings(50_000))
     before, blocks = client.run(os.getpid), []
 
@@ -73,11 +73,11 @@ def test_failures_and_warnings_reach_the_caller(graph, client, cli, monkeypatch)
     graph.load(FRAME)
     with pytest.warns(graphrec.HubWarning):
         graph.build("item-knn:hub=3", scheduler=client)
-    monkeypatch.setattr(cluster, "_stage", lambda *_: None)  # As if workers saw another folder.
+    monkeypatch.setattr(dask_build, "_stage", lambda *_: None)  # As if workers saw another folder.
     with pytest.raises(graphrec.StoreError, match="--staging"):
         graph.build("item-knn", scheduler=client)
     assert "hub=3" in graph.models()["method"].item()
-    monkeypatch.setattr(cluster, "_WAIT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_build, "_WAIT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

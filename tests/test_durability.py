@@ -19,7 +19,7 @@ import pytest
 
 import graphrec
 from graphrec import progress
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from tests import neo4j_server
 from tests.conftest import ROOT, needs, only_embedded
 from tests.tables import table

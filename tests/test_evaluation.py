@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import graphrec
 from graphrec import DataError, UsageError, sample
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.evaluation.metrics import judge, margins, summary
 from graphrec.evaluation.splits import folds_of, given_fold
 from graphrec.methods import METHODS

@@ -4,7 +4,7 @@ import pytest
 
 import graphrec
 from graphrec import sample
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.store import library
 from graphrec.store.library import Query
 from tests.conftest import empty_graph, only_embedded, only_neo4j

@@ -9,9 +9,9 @@ import pytest
 
 import graphrec
 from graphrec import DataError, UnknownIdError, UsageError, progress, sample
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.methods import METHODS
-from graphrec.store import neo4j_session
+from graphrec.store.neo4j import session as neo4j_session
 from tests.conftest import only_embedded, only_neo4j
 from tests.tables import random_ratings, table
 from tests.test_stores import TEXTS, count

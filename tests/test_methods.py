@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import graphrec
 from graphrec import DataError, UsageError
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.kernels import selection, threads
 from graphrec.methods import METHODS
 from tests.tables import random_ratings, table

@@ -8,7 +8,7 @@ import pytest
 
 import graphrec
 from graphrec import DataError, UsageError, sample
-from graphrec.store import neo4j_edges
+from graphrec.store.neo4j import edges as neo4j_edges
 from tests.conftest import only_embedded, only_neo4j
 from tests.neo4j_server import free_port
 from tests.tables import table

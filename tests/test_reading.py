@@ -6,7 +6,7 @@ import pytest
 
 import graphrec
 from graphrec import DataError, UsageError
-from graphrec.data.catalogue import read_catalogue
+from graphrec.io.catalogue import read_catalogue
 
 ROWS = [["u1", "007", 5.0], ["u1", "7", 2.5], ["u2", "07", 0.0]]
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import graphrec
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.kernels import copies, neighbours, panels
 from graphrec.kernels.arrays import Sparse
 from graphrec.kernels.selection import KEYS, PLACES, choose, scratch_for
@@ -156,8 +156,8 @@ def test_every_recipe_takes_the_bound(name):
 
 @only_embedded
 def test_ratings_are_stored_and_read_in_blocks(graph, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphrec.store.embedded_session._LINKS_PER_BLOCK", 700)
-    monkeypatch.setattr("graphrec.store.embedded_session._ROWS_PER_COPY", 700)
+    monkeypatch.setattr("graphrec.store.embedded.session._LINKS_PER_BLOCK", 700)
+    monkeypatch.setattr("graphrec.store.embedded.session._ROWS_PER_COPY", 700)
     frame = synthetic_ratings(5000)
     graph.load(frame[frame.user > 20].assign(timestamp=5))
     frame.assign(part=frame.user % 3).to_parquet(tmp_path / "parts", partition_cols=["part"])

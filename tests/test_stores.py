@@ -11,7 +11,7 @@ import pytest
 
 import graphrec
 from graphrec import DataError, StoreError
-from graphrec.data.synthetic import synthetic_ratings
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.store import records
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
@@ -194,7 +194,7 @@ def test_what_is_not_a_graph_is_never_overwritten(tmp_path, kind):
 
 @only_embedded
 def test_a_later_model_of_one_build_may_be_far_larger(graph, monkeypatch):
-    monkeypatch.setattr("graphrec.store.embedded_files._BYTES_PER_ROW", 1_000_000)
+    monkeypatch.setattr("graphrec.store.embedded.files._BYTES_PER_ROW", 1_000_000)
     graph.load(random_ratings(0, 30, 30, 0.3)[["user", "item"]])
     built = graph.build("item-knn:keep=1", "user-knn")
     assert [len(graph.model(name).edges) for name in built["model"]] == built["edges"].tolist()

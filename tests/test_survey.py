@@ -9,8 +9,8 @@ import pytest
 
 import graphrec
 from graphrec import DataError, UsageError, sample
-from graphrec.data.synthetic import synthetic_ratings
-from graphrec.data.trust import read_trust
+from graphrec.core.synthetic import synthetic_ratings
+from graphrec.io.trust import read_trust
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from graphrec.cli import asking, changing, judging, looking, serving
+from graphrec.cli import attach, data, demo, evaluation, inspection, live, models, questions, serve
 from graphrec.cli.output import note
 from graphrec.errors import GraphrecError, UsageError
 
@@ -57,11 +57,6 @@ def main(ctx: click.Context, db: str | None) -> None:
         gc.set_threshold(100_000)
 
 
-for _command in (
-    *changing.COMMANDS,
-    *asking.COMMANDS,
-    *serving.COMMANDS,
-    *judging.COMMANDS,
-    *looking.COMMANDS,
-):
-    main.add_command(_command)
+for _module in (demo, data, attach, models, live, questions, serve, evaluation, inspection):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -7,13 +7,13 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from graphrec.data.ratings import Ratings
-from graphrec.data.reading import ReadOptions, read_ratings
-from graphrec.data.table import Source
+from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.evaluation.evaluate import run_trials
 from graphrec.evaluation.metrics import margins, summary
 from graphrec.evaluation.splits import folds_of
+from graphrec.io.reading import ReadOptions, read_ratings
+from graphrec.io.table import Source
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods import METHODS, Method, method
 

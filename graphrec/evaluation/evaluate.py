@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from graphrec import progress
-from graphrec.data.ratings import Ratings
-from graphrec.data.reading import ReadOptions, read_ratings
-from graphrec.data.table import Source
+from graphrec.core.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.evaluation.metrics import Outcome, judge, summary
 from graphrec.evaluation.splits import Fold, folds_of, given_fold
+from graphrec.io.reading import ReadOptions, read_ratings
+from graphrec.io.table import Source
 from graphrec.methods import Method, method
 from graphrec.scoring.answers import check_length
 

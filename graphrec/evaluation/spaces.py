@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphrec.data.ratings import Ratings
+from graphrec.core.ratings import Ratings
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods import Method
 

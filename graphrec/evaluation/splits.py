@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphrec.data.ratings import NO_TIME, Ratings
+from graphrec.core.ratings import NO_TIME, Ratings
 from graphrec.errors import DataError, UsageError
 from graphrec.kernels.arrays import Integers, row_numbers
 

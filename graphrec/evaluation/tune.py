@@ -8,17 +8,17 @@ from typing import Any, Unpack
 import pandas as pd
 
 from graphrec import progress
-from graphrec.data.ratings import Ratings
-from graphrec.data.reading import ReadOptions, read_ratings
-from graphrec.data.table import Source
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import spec_of
 from graphrec.errors import DataError, UsageError, choices_hint, missing_extra
 from graphrec.evaluation.metrics import LIST_METRICS, judge, summary
 from graphrec.evaluation.spaces import Space, scoring_only, search_space
 from graphrec.evaluation.splits import Fold, folds_of
+from graphrec.io.reading import ReadOptions, read_ratings
+from graphrec.io.table import Source
 from graphrec.methods import Method, parse_method
 from graphrec.methods.model import Model
 from graphrec.scoring.answers import check_can_predict, check_length
-from graphrec.scoring.settings import spec_of
 
 _ERRORS = ("rmse", "mae")
 

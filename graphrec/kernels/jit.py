@@ -1,8 +1,10 @@
 """How kernels are compiled."""
 
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,14 +12,19 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = f"{zlib.crc32(_SOURCES):08x}"
+
+@cache
+def _checksum(module: str) -> int:
+    """Of a kernel module's source, and of every kernel module that it imports."""
+    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+    imported = re.findall(r"(?m)^from graphrec\.kernels\.(\w+) import", source)
+    return zlib.crc32(f"{source}{[_checksum(name) for name in imported]}".encode())
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on first use, cache it on disk and let it run without the GIL."""
     # numba only notices edits to the function's own file, not to the files that it calls into.
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_checksum(function.__module__.rpartition('.')[2]):08x}"
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # With nowhere to write, each process compiles for itself.
         compiled.enable_caching()

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from graphrec.core.scoring import spell
 from graphrec.errors import UsageError, choices_hint
 from graphrec.methods.base import Method
 from graphrec.methods.baseline_knn import BaselineKNN
@@ -17,7 +18,6 @@ from graphrec.methods.rp3beta import RP3beta
 from graphrec.methods.trust import Trust
 from graphrec.methods.user_knn import UserKNN
 from graphrec.methods.yardsticks import Bias, Popular
-from graphrec.scoring.settings import spell
 
 __all__ = ["METHODS", "Method", "describe_methods", "method", "parse_method"]
 

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from graphrec.data.edges import EDGE_TYPES, Edges, EdgeType, ids_of, joined
-from graphrec.data.ratings import Ratings
-from graphrec.data.reading import ReadOptions, read_ratings
-from graphrec.data.table import Source
+from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, ids_of, joined
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Purpose, Rank, Rule, Scoring, spec_of
 from graphrec.errors import DataError, HubWarning, UsageError
+from graphrec.io.reading import ReadOptions, read_ratings
+from graphrec.io.table import Source
 from graphrec.kernels.arrays import Floats, Integers, Sparse
 from graphrec.kernels.neighbours import Shaping
 from graphrec.kernels.overlap import Vectors, vectors_from
@@ -30,7 +31,6 @@ from graphrec.methods.parameters import (
     settled,
     whole,
 )
-from graphrec.scoring.settings import Purpose, Rank, Rule, Scoring, spec_of
 
 # Fewer are not worth compiling kernels for narrow types.
 MANY_VALUES = 250_000

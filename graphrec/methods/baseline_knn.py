@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import DEVIATES, SIMILAR_ITEM, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import DEVIATES, SIMILAR_ITEM, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Rule, Scoring
 from graphrec.kernels.arrays import Integers, Sparse, starts_of
 from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.ridge import Learning, learn_slopes_and_offsets
@@ -17,7 +18,6 @@ from graphrec.methods.item_ridge import check_candidates
 from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import FLAG, FRACTION, POSITIVE, Auto, limit, parameter, settled
 from graphrec.methods.yardsticks import Bias
-from graphrec.scoring.settings import Rule, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.data.edges import DEVIATES, IN_CLUSTER, OPTIONAL_PROPERTIES, Edges, ids_of
-from graphrec.data.ratings import Ratings
-from graphrec.data.scale import Scale
+from graphrec.core.edges import DEVIATES, IN_CLUSTER, OPTIONAL_PROPERTIES, Edges, ids_of
+from graphrec.core.ratings import Ratings
+from graphrec.core.scale import Scale
+from graphrec.core.scoring import EVERY, Rule, Scoring
 from graphrec.kernels.arrays import (
     Floats,
     Indices,
@@ -32,7 +33,6 @@ from graphrec.kernels.ranking import TopLists, first_unseen
 from graphrec.kernels.sparse import group_order, strongest_first
 from graphrec.scoring import answers
 from graphrec.scoring.filters import Candidates
-from graphrec.scoring.settings import EVERY, Rule, Scoring
 
 # Takes users, how many items to return for each, and how many the list will show.
 Lister = Callable[[Integers, int, int], TopLists]

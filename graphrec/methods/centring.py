@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphrec.data.ratings import Ratings
+from graphrec.core.ratings import Ratings
 from graphrec.kernels.arrays import Floats
 from graphrec.kernels.similarities import Similarity
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import DEVIATES, IN_CLUSTER, MAX_CLUSTERS, SIMILAR_USER, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import DEVIATES, IN_CLUSTER, MAX_CLUSTERS, SIMILAR_USER, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Rule, Scoring
 from graphrec.kernels.arrays import Floats, Integers
 from graphrec.kernels.clusters import Smoothing, cluster_deviations, k_means, smoothed_neighbours
 from graphrec.kernels.selection import check_edge_count
@@ -23,7 +24,6 @@ from graphrec.methods.parameters import (
     settled,
     whole,
 )
-from graphrec.scoring.settings import Rule, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)

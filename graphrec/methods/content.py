@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 
-from graphrec.data.edges import SIMILAR_ITEM, SIMILAR_USER, Edges, EdgeType, ids_of
-from graphrec.data.features import feature_matrix, guess_features, parse_features
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_ITEM, SIMILAR_USER, Edges, EdgeType, ids_of
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Rule, Scoring
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Integers, Sparse
 from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.methods.base import Method
+from graphrec.methods.features import feature_matrix, guess_features, parse_features
 from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import FLAG, POSITIVE, TEXT, choice, limit, parameter, settled
-from graphrec.scoring.settings import Rule, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
-from graphrec.data.edges import SIMILAR_ITEM, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_ITEM, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Rule, Scoring
 from graphrec.kernels.arrays import Integers
 from graphrec.methods.neighbourhood import Neighbourhood
 from graphrec.methods.parameters import choice, parameter
-from graphrec.scoring.settings import Rule, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)

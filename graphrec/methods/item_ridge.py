@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import SIMILAR_ITEM, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_ITEM, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Purpose, Rule
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import WEIGHT_GRID, Integers, Sparse, starts_of
 from graphrec.kernels.ridge import regress_columns
@@ -22,7 +23,6 @@ from graphrec.methods.parameters import (
     settled,
 )
 from graphrec.methods.rp3beta import discounted, likeliest_walks
-from graphrec.scoring.settings import Purpose, Rule
 
 # An item's regression takes the square of its candidates in memory.
 MAX_CANDIDATES = 5000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from graphrec.data.ratings import Ratings
+from graphrec.core.ratings import Ratings
 from graphrec.kernels.neighbours import Shaping
 from graphrec.methods.item_knn import ItemKNN
 from graphrec.methods.parameters import parameter, whole

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from graphrec.data.edges import SIMILAR_USER, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_USER, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import EVERY
 from graphrec.kernels.arrays import Integers
 from graphrec.kernels.neighbours import Shaping, most_similar
 from graphrec.kernels.overlap import vectors_from
 from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import SIMILARITIES, Formula
-from graphrec.scoring.settings import EVERY
 
 
 def listed_edges(

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphrec.data.edges import Edges
-from graphrec.data.ids import Id, as_id_column, as_ids, positions
-from graphrec.data.ratings import Ratings
-from graphrec.data.reading import read_pairs
-from graphrec.data.scale import Scale
-from graphrec.data.table import Source
+from graphrec.core.edges import Edges
+from graphrec.core.ids import Id, as_id_column, as_ids, positions
+from graphrec.core.ratings import Ratings
+from graphrec.core.scale import Scale
+from graphrec.core.scoring import Scoring
 from graphrec.errors import UsageError, choices_hint
+from graphrec.io.reading import read_pairs
+from graphrec.io.table import Source
 from graphrec.kernels.arrays import Floats, Indices, Integers, on_score_grid
 from graphrec.kernels.neighbour_rules import no_deviations
 from graphrec.kernels.ranking import TopLists, first_unseen, top_lists
@@ -23,7 +24,6 @@ from graphrec.kernels.threads import run_blocks
 from graphrec.methods.bulk_rules import BULK_RULES, Lister
 from graphrec.scoring import answers
 from graphrec.scoring.filters import ANY_UNSEEN, Candidates, Filters, Properties
-from graphrec.scoring.settings import Scoring
 
 _ROWS_PER_FRAME = 500_000
 

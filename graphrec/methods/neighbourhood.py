@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import Edges
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import Edges
+from graphrec.core.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Integers, row_numbers
 from graphrec.kernels.neighbours import most_similar

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import Any, Literal, NamedTuple
 
-from graphrec.scoring.settings import EVERY
+from graphrec.core.scoring import EVERY
 
 All = Literal["all"]
 Auto = Literal["auto"]

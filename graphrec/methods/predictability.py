@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import HORTS, PREDICTS, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import HORTS, PREDICTS, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import MAX_DEPTH, Rule, Scoring
 from graphrec.kernels.arrays import Indices, Integers
 from graphrec.kernels.transforms import TRANSFORMS, Fitting, Transformed, horts_and_predictors
 from graphrec.methods.base import Method
@@ -24,7 +25,6 @@ from graphrec.methods.parameters import (
     settled,
     whole,
 )
-from graphrec.scoring.settings import MAX_DEPTH, Rule, Scoring
 
 # With more distinct ratings than this, the scale counts as continuous.
 _MOST_LEVELS = 101

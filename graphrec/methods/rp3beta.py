@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import SIMILAR_ITEM, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_ITEM, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Purpose, Rule, Scoring
 from graphrec.kernels.arrays import Integers, Sparse
 from graphrec.kernels.neighbours import Shaping, most_similar
 from graphrec.kernels.overlap import Vectors
@@ -15,7 +16,6 @@ from graphrec.kernels.similarities import WALK, Formula, Similarity
 from graphrec.methods.base import Method
 from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import NOT_NEGATIVE, limit, parameter, settled
-from graphrec.scoring.settings import Purpose, Rule, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from graphrec.data.edges import TRUSTS, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import TRUSTS, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import MAX_DEPTH, Rule
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Integers, Sparse
 from graphrec.kernels.similarities import SIMILARITIES, Formula
@@ -14,7 +15,6 @@ from graphrec.kernels.trust import MERGES, Trusted, direct_and_inferred
 from graphrec.methods.base import Method
 from graphrec.methods.centring import centred_values
 from graphrec.methods.parameters import FLAG, choice, limit, parameter, settled, whole
-from graphrec.scoring.settings import MAX_DEPTH, Rule
 
 
 @dataclass(frozen=True, kw_only=True)

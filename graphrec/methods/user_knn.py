@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from graphrec.data.edges import SIMILAR_USER, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_USER, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Rule, Scoring
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Integers
 from graphrec.methods.neighbourhood import Neighbourhood
 from graphrec.methods.parameters import FLAG, parameter
-from graphrec.scoring.settings import Rule, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.data.edges import CHOSE, DEVIATES, Edges, EdgeType
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import CHOSE, DEVIATES, Edges, EdgeType
+from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import Purpose, Rule, Scoring
 from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers, column_sums
 from graphrec.methods.base import Method
 from graphrec.methods.bulk_rules import user_biases_given
 from graphrec.methods.cluster_smoothing import deviation_edges
 from graphrec.methods.parameters import NOT_NEGATIVE, parameter
-from graphrec.scoring.settings import Purpose, Rule, Scoring
 
 _SHARED = ("keep", "k", "min_overlap", "shrink", "damping", "rank", "hub")
 _ROUNDS = 10

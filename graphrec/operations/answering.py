@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar, Unpack, cast
 
+from graphrec.core.scoring import Purpose
 from graphrec.errors import ModelError, choices_hint
 from graphrec.questions import questions_for
 from graphrec.questions.base import Questions
@@ -11,7 +12,6 @@ from graphrec.questions.items import ItemQuestions
 from graphrec.questions.memory import Memory
 from graphrec.questions.users import UserQuestions
 from graphrec.scoring.filters import Candidates, Filters, Properties
-from graphrec.scoring.settings import Purpose
 from graphrec.store.protocol import Result, Session, Store
 from graphrec.store.records import ModelRecord
 

@@ -11,12 +11,12 @@ from typing import Self
 import pandas as pd
 import pyarrow as pa
 
-from graphrec.data.catalogue import property_name
-from graphrec.data.edges import EDGE_TYPES, Edges
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import EDGE_TYPES, Edges
+from graphrec.core.properties import property_name
+from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.files import replacing
-from graphrec.operations import loading
+from graphrec.operations.load import LoadReport, load
 from graphrec.store.protocol import DESCRIBED, DESCRIPTIONS, Session
 from graphrec.store.records import Header, ModelRecord, next_build
 
@@ -104,9 +104,9 @@ class Backup:
         ]
         return cls(header, header.applied_to(ratings), models)
 
-    def restore(self, session: Session) -> loading.LoadReport:
+    def restore(self, session: Session) -> LoadReport:
         """Load the ratings, then each model that the graph does not have already."""
-        report = loading.load(session, self.ratings)
+        report = load(session, self.ratings)
         header, ratings = session.require_data(), session.ratings()
         for record, frames in self.models:
             existing = session.models()

@@ -1,13 +1,13 @@
 """Getting a stored model back into memory, for questions about many users."""
 
 from graphrec import progress
-from graphrec.data.edges import EDGE_TYPES, HORTS, joined
+from graphrec.core.edges import EDGE_TYPES, HORTS, joined
+from graphrec.core.scoring import EVERY
 from graphrec.methods import method
 from graphrec.methods.model import Model
 from graphrec.operations.newcomers import edges_for
 from graphrec.questions.base import Questions, popular
 from graphrec.questions.newcomers import newcomers
-from graphrec.scoring.settings import EVERY
 
 
 def stored_model(questions: Questions, described: bool = False) -> Model:

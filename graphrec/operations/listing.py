@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from graphrec.data.edges import SIMILAR_ITEM
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_ITEM
+from graphrec.core.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.questions.base import Questions, titles
 from graphrec.questions.items import ItemQuestions

@@ -6,8 +6,8 @@ from threading import Lock
 
 import numpy as np
 
-from graphrec.data.edges import TRUSTS, Edges
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import TRUSTS, Edges
+from graphrec.core.ratings import Ratings
 from graphrec.methods import method
 from graphrec.questions.memory import Speakers
 from graphrec.questions.newcomers import newcomers

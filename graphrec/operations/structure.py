@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from graphrec.data.edges import EDGE_TYPES, ids_of
+from graphrec.core.edges import EDGE_TYPES, ids_of
 from graphrec.errors import ModelError
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord

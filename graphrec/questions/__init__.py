@@ -1,6 +1,7 @@
 """The scoring rules for one question at a time: Cypher, on the stored edges and live ratings."""
 
-from graphrec.data.edges import TRUSTS
+from graphrec.core.edges import TRUSTS
+from graphrec.core.scoring import Rule
 from graphrec.questions.base import Questions
 from graphrec.questions.baseline import BaselineQuestions, BiasQuestions
 from graphrec.questions.items import ItemQuestions
@@ -8,7 +9,6 @@ from graphrec.questions.paths import PathQuestions
 from graphrec.questions.smoothed import SmoothedQuestions
 from graphrec.questions.trust import TrustQuestions
 from graphrec.questions.users import UserQuestions
-from graphrec.scoring.settings import Rule
 from graphrec.store.records import ModelRecord
 
 _BY_RULE: dict[Rule, type[Questions]] = {

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphrec.data.edges import RATED
+from graphrec.core.edges import RATED
+from graphrec.core.scoring import EVERY
 from graphrec.errors import UnknownIdError, unknown_user
 from graphrec.questions.memory import Memory
 from graphrec.questions.terms import Hop, Term, number
 from graphrec.scoring import answers
 from graphrec.scoring.answers import Pick
 from graphrec.scoring.filters import ANY_UNSEEN, Candidates
-from graphrec.scoring.settings import EVERY
 from graphrec.store.library import Query
 from graphrec.store.protocol import Row, Session
 from graphrec.store.records import ModelRecord

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphrec.data.edges import DEVIATES
+from graphrec.core.edges import DEVIATES
 from graphrec.questions.base import Asker, Questions, Scored, Sums
 from graphrec.questions.items import ItemQuestions
 from graphrec.questions.terms import Hop, Term, number

@@ -8,14 +8,14 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from graphrec.data.edges import SIMILAR_ITEM
+from graphrec.core.edges import SIMILAR_ITEM
+from graphrec.core.scoring import EVERY
 from graphrec.questions.base import NO_EVIDENCE, Asker, Scored, popular
 from graphrec.questions.memory import HeldEdges
 from graphrec.questions.neighbours import NeighbourQuestions, neighbour_frame
 from graphrec.questions.terms import Hop, Term, number
 from graphrec.scoring import answers
 from graphrec.scoring.answers import Pick
-from graphrec.scoring.settings import EVERY
 from graphrec.store.library import Query
 from graphrec.store.live import ratings_of
 from graphrec.store.protocol import Row

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graphrec.data.edges import SIMILAR_ITEM
-from graphrec.data.ratings import Ratings
+from graphrec.core.edges import SIMILAR_ITEM
+from graphrec.core.ratings import Ratings
 from graphrec.kernels.arrays import on_score_grid
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord

@@ -1,6 +1,6 @@
 """Who came after a model of edges between users was built."""
 
-from graphrec.data.edges import EDGE_TYPES, TRUSTS
+from graphrec.core.edges import EDGE_TYPES, TRUSTS
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
-from graphrec.data.edges import PREDICTS
+from graphrec.core.edges import PREDICTS
+from graphrec.core.scoring import EVERY
 from graphrec.questions.base import Asker, Scored, Sums
 from graphrec.questions.neighbours import neighbour_frame
 from graphrec.questions.terms import Hop, Term, formula, number
 from graphrec.questions.users import UserQuestions
 from graphrec.scoring.answers import on_grid
-from graphrec.scoring.settings import EVERY
 from graphrec.store.library import Query
 
 

@@ -1,6 +1,6 @@
 """Questions for cluster smoothing. Evidence comes from real ratings alone, as in user-knn."""
 
-from graphrec.data.edges import DEVIATES, IN_CLUSTER
+from graphrec.core.edges import DEVIATES, IN_CLUSTER
 from graphrec.questions.base import Asker
 from graphrec.questions.terms import Hop, Term, number
 from graphrec.questions.users import UserQuestions

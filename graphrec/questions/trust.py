@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from graphrec.core.scoring import MAX_DEPTH
 from graphrec.questions.base import Asker
 from graphrec.questions.neighbours import neighbour_frame
 from graphrec.questions.terms import Hop, Term, number
 from graphrec.questions.users import UserQuestions
-from graphrec.scoring.settings import MAX_DEPTH
 from graphrec.store.protocol import Row
 
 

@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from graphrec.core.scoring import MAX_DEPTH
 from graphrec.errors import unknown_user
 from graphrec.questions.base import Asker
 from graphrec.questions.memory import Speakers
 from graphrec.questions.neighbours import NeighbourQuestions, neighbour_frame
 from graphrec.questions.newcomers import newcomers
 from graphrec.questions.terms import Hop, Term, number
-from graphrec.scoring.settings import MAX_DEPTH
 from graphrec.store.library import Query
 from graphrec.store.protocol import Row
 

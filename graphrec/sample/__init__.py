@@ -7,9 +7,9 @@ Zoe has rated nothing, but has friends.
 
 from pathlib import Path
 
-from graphrec.data.reading import read_ratings
 from graphrec.errors import DataError
 from graphrec.graph import Graph
+from graphrec.io.reading import read_ratings
 
 RATINGS = Path(__file__).with_name("ratings.csv")
 FILMS = Path(__file__).with_name("films.csv")

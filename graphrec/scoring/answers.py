@@ -10,10 +10,10 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from graphrec.data.scale import Scale
+from graphrec.core.scale import Scale
+from graphrec.core.scoring import EVERY, Scoring
 from graphrec.errors import DataError, UsageError
 from graphrec.kernels.arrays import SCORE_GRID, Floats, Integers
-from graphrec.scoring.settings import EVERY, Scoring
 
 MAX_LIST_LENGTH = 1_000_000
 MAX_VOTES = 5000  # Bounds the edges that one list walks.

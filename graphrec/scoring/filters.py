@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphrec.data.catalogue import property_name
-from graphrec.data.ids import Id, as_ids, as_text
-from graphrec.data.values import as_numbers
+from graphrec.core.ids import Id, as_ids, as_text
+from graphrec.core.properties import property_name
+from graphrec.core.scoring import EVERY
 from graphrec.errors import DataError, UsageError, choices_hint
-from graphrec.scoring.settings import EVERY
+from graphrec.io.values import as_numbers
 
 Ranked = TypeVar("Ranked", bound=Sequence[Any])
 

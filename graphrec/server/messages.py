@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
-from graphrec.data.ids import MAX_ID_LENGTH
+from graphrec.core.ids import MAX_ID_LENGTH
 
 MAX_N = 1000
 MAX_EXPLAINED = 100

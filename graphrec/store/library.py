@@ -21,8 +21,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from graphrec.core.scoring import MAX_DEPTH
 from graphrec.errors import UsageError, choices_hint
-from graphrec.scoring.settings import MAX_DEPTH
 
 Dialect = Literal["neo4j", "embedded"]
 

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import pandas as pd
 
-from graphrec.data.catalogue import property_name
-from graphrec.data.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, cluster_ids
-from graphrec.data.ids import Label, as_text, sorted_ids
-from graphrec.data.ratings import Ratings, Update
+from graphrec.core.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, cluster_ids
+from graphrec.core.ids import Label, as_text, sorted_ids
+from graphrec.core.properties import property_name
+from graphrec.core.ratings import Ratings, Update
 from graphrec.errors import DataError
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord

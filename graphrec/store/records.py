@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from graphrec.data.ratings import Ratings
-from graphrec.data.scale import Kind, Scale
+from graphrec.core.ratings import Ratings
+from graphrec.core.scale import Kind, Scale
+from graphrec.core.scoring import Scoring, spec_of
 from graphrec.errors import StoreError
-from graphrec.scoring.settings import Scoring, spec_of
 from graphrec.store.schema import Attachment
 
 # Format 1 lacks a user's `_revision`, the header's last two settings, and a model's last three fields.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from graphrec.data.ids import Label
+from graphrec.core.ids import Label
 from graphrec.errors import UsageError
 
 # On Neo4j our nodes carry one of these too, and are matched by it alone.

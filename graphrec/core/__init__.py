@@ -1,0 +1,1 @@
+"""The types that every part shares: ids, ratings, events, edges and scoring settings."""

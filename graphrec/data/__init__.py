@@ -1,1 +1,0 @@
-"""Reading files and frames, and the indexed ratings and edges that methods work on."""

@@ -1,0 +1,88 @@
+"""Library queries with their parameters written in, ready to paste into Neo4j Browser."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from graphrec.core.ids import as_id, as_ids
+from graphrec.errors import UsageError, choices_hint
+from graphrec.questions import questions_for
+from graphrec.store import library
+from graphrec.store.library import Query
+from graphrec.store.protocol import Session
+from graphrec.store.records import ModelRecord
+
+# Names in backticks are matched so as to be passed over: they may hold a `$`.
+_PARAMETER = re.compile(r"`[^`]*`|\$(\w+)")
+
+
+def describe_queries() -> pd.DataFrame:
+    """The name, parameters and title of every query in the library."""
+    files = {name: library.read(name, "neo4j") for name in library.names()}
+    rows = [(name, ", ".join(file.examples), file.title) for name, file in files.items()]
+    return pd.DataFrame(rows, columns=["query", "parameters", "title"])
+
+
+def browser_style() -> str:
+    """The Browser command that shows titles, (s, t) and weights."""
+    return (
+        f":style {' '.join((library.FOLDER / 'style.grass').read_text(encoding='utf-8').split())}"
+    )
+
+
+def filled_in(session: Session, name: str, given: Mapping[str, Any]) -> str:
+    """A parameter that is not given comes from the model if it can, or else from the file."""
+    file = library.read(name, session.dialect)
+    values = dict(file.examples)
+    for key, value in given.items():
+        if key not in values:
+            raise UsageError(f"{name} has no parameter '{key}'. {choices_hint(key, values)}")
+        values[key] = _like(values[key], value, key)
+    text = library.statement(Query(name), session.dialect, to_paste=True)
+    if record := _model(session, text, values.get("model"), "model" in given):
+        questions = questions_for(record)(session, record)
+        derived = questions.parameters(questions.asker(values.get("user", "")), values.get("n", 1))
+        derived["model"] = record.name
+        if record.scoring.edge_type == "TRUSTS" and name.startswith("user_"):
+            text = library.statement(
+                Query(name, edge_type="TRUSTS"), session.dialect, to_paste=True
+            )
+        values |= {key: derived[key] for key in values.keys() & derived.keys() - given.keys()}
+    if session.header and session.header.attachment:
+        text = session.adapted(text)
+    text = re.sub(r"(?m)^\s*//.*\n", "", text)
+    text = _PARAMETER.sub(lambda found: _literal(values[found[1]]) if found[1] else found[0], text)
+    return f"// {file.title}\n{text}"
+
+
+def _model(session: Session, text: str, name: str | None, named: bool) -> ModelRecord | None:
+    """The model of that name or, if the name is only the file's example, the newest that fits."""
+    records = session.models() if name else []
+    fitting = [] if named else [r for r in records if any(kind in text for kind in r.edges)]
+    return next((record for record in records if record.name == name), next(iter(fitting), None))
+
+
+def _like(example: Any, value: Any, key: str) -> Any:
+    """The value, or its spelling, as the example's type."""
+    if isinstance(example, str):
+        return as_id(value)
+    if isinstance(example, list):
+        return as_ids(value.split(",") if isinstance(value, str) else value)
+    try:
+        if isinstance(example, bool):
+            return {"true": True, "false": False}[str(value).lower()]
+        if math.isfinite(number := type(example)(value)):
+            return number
+    except (KeyError, TypeError, ValueError):
+        pass
+    raise UsageError(f"{key} takes a value like {json.dumps(example)}, not {value!r}.")
+
+
+def _literal(value: Any) -> str:
+    # JSON's strings, lists and numbers are Cypher's too. Brackets keep a minus sign to itself.
+    text = json.dumps(value, ensure_ascii=False)
+    return f"({text})" if text.startswith("-") else text

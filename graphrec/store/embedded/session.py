@@ -1,0 +1,277 @@
+"""Reading and writing the graph in LadybugDB."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphrec import progress
+from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
+from graphrec.core.ids import Label
+from graphrec.core.ratings import NO_TIME, Block, Ratings, Update
+from graphrec.store.embedded.connection import EmbeddedConnection
+from graphrec.store.embedded.files import Draft
+from graphrec.store.protocol import NodeChanges, cluster_nodes
+from graphrec.store.records import FORMAT, Header, ModelRecord
+
+_COLUMN_TYPES = {float: "DOUBLE", int: "INT64"}
+_TABLES = (
+    "NODE TABLE Graphrec(format INT64 PRIMARY KEY, settings STRING)",
+    "NODE TABLE User(id STRING PRIMARY KEY, mean DOUBLE, count INT64)",
+    "NODE TABLE Item(id STRING PRIMARY KEY, title STRING, mean DOUBLE, count INT64)",
+    "NODE TABLE Model(name STRING PRIMARY KEY, method STRING, parameters STRING, scoring STRING, "
+    "scale STRING, edges STRING, revision INT64, build INT64, built_at STRING)",
+    "NODE TABLE Cluster(id STRING PRIMARY KEY, number INT64, model STRING, build INT64)",
+    "REL TABLE RATED(FROM User TO Item, rating DOUBLE, timestamp INT64)",
+    "REL TABLE STATES_TRUST(FROM User TO User, weight DOUBLE, timestamp INT64)",
+)
+_SINCE_FORMAT_1 = (
+    "User ADD _revision INT64",
+    "Model ADD stated STRING",
+    "Model ADD ratings INT64",
+    "Model ADD place INT64",
+)
+_LINKS_PER_BLOCK = 3_000_000
+_MOST_WAITING_EDGES = 10_000_000
+_ROWS_PER_COPY = 20_000_000
+
+
+@dataclass
+class _TableChange:
+    """Any change to a table of edges rewrites it, so a session makes all of its own at once."""
+
+    dropped_builds: list[int] = field(default_factory=list)
+    added: list[pd.DataFrame] = field(default_factory=list)
+
+
+class EmbeddedSession(EmbeddedConnection):
+    def __init__(self, address: str, cleanup: ExitStack, draft: Draft | None = None) -> None:
+        super().__init__(address, cleanup, draft)
+        self._waiting: dict[str, _TableChange] = {}
+
+    def _item_keys(self) -> list[str]:
+        return [name for (name,) in self.rows("CALL table_info('Item') RETURN name", {})]
+
+    def _ids_by_offset(self, label: Label) -> pd.Index:
+        """Edges are read by their nodes' offsets in the table, several times as fast as by id."""
+        ((offsets, ids),) = self.rows(
+            f"MATCH (n:{label}) RETURN collect(offset(id(n))), collect(n.id)", {}
+        )
+        found = pd.Series(ids or (), offsets or (), dtype="str")
+        return pd.Index(found.reindex(range(max(offsets or [-1]) + 1)))
+
+    def _links(self, link: Link, users: pd.Index, targets: pd.Index, timed: bool) -> Ratings:
+        user_numbers = users.get_indexer(self._ids_by_offset("User")).astype(np.uint32)
+        target_numbers = targets.get_indexer(self._ids_by_offset(link.target)).astype(np.uint32)
+        matches = [
+            f"MATCH (a)-[r:{link.name}]->(b) WHERE offset(id(a)) >= {first} AND offset(id(a)) < {last}"
+            for first, last in pairwise(self._block_bounds(link, len(user_numbers)))
+        ]
+        counts = np.zeros(len(users), np.int64) if len(matches) > 1 else None
+        for match in matches:
+            if counts is not None:
+                for offset, count in self.rows(f"{match} RETURN offset(id(a)), count(*)", {}):
+                    counts[user_numbers[offset]] = count
+
+        wanted = [f"coalesce(r.{link.value}, 0.0)", f"r.{link.value} IS NULL"]
+        if timed:
+            wanted += ["coalesce(r.timestamp, 0)", "r.timestamp IS NULL"]
+
+        def block(match: str) -> Block:
+            user, target, values, blank, *timing = self._columns(
+                f"{match} RETURN offset(id(a)), offset(id(b)), {', '.join(wanted)}"
+            )
+            times = None
+            if timed:
+                moments, untimed = timing
+                times = None if untimed.all() else np.where(untimed, NO_TIME, moments)
+            return Block(
+                user_numbers[user], target_numbers[target], np.where(blank, np.nan, values), times
+            )
+
+        return Ratings.from_blocks(users, targets, map(block, matches), counts)
+
+    def _block_bounds(self, link: Link, offsets: int) -> list[int]:
+        """Where to cut the users, as one query over very many links overflows the engine's buffer."""
+        ((links,),) = self.rows(f"MATCH ()-[r:{link.name}]->() RETURN count(r)", {})
+        if links <= _LINKS_PER_BLOCK:
+            return [0, offsets]
+        # A user's `count` leaves out what they did not like, so each gets the mean on top.
+        sizes = np.full(offsets, links / offsets)
+        places, counts = self._columns("MATCH (u:User) RETURN offset(id(u)), coalesce(u.count, 0)")
+        sizes[places] += counts
+        blocks = np.cumsum(sizes) // (2 * _LINKS_PER_BLOCK)
+        return [0, *(np.flatnonzero(np.diff(blocks)) + 1).tolist(), offsets]
+
+    def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
+        self._write_edges()
+        wanted = "".join(f", coalesce(e.{key}, 0)" for key in edge_type.properties)
+        # Asked for the offsets alone, the engine returns no rows.
+        sources, targets, *values, _ = self._columns(
+            f"MATCH (a)-[e:{edge_type.name} {{build: {build:d}}}]->(b) "
+            f"RETURN offset(id(a)), offset(id(b)){wanted}, e.build"
+        )
+        ends = {}
+        for end, label, offsets in (
+            ("source", edge_type.source, sources),
+            ("target", edge_type.target, targets),
+        ):
+            codes, ids = pd.factorize(self._ids_by_offset(label))
+            ends[end] = pd.Categorical.from_codes(codes[offsets], ids)
+        return pd.DataFrame(ends | dict(zip(edge_type.properties, values, strict=True)), copy=False)
+
+    def start_writing(self, rows: int) -> None:
+        super().start_writing(rows)
+        if self._draft and self.header and self.header.format < FORMAT:
+            self._put_header(self.header)
+
+    def finish(self) -> None:
+        """Write what is waiting, and let go of the copy."""
+        self._write_edges()
+        self._cleanup.close()
+
+    def _load(self, text: str, frame: pd.DataFrame, **parameters: Any) -> None:
+        if len(frame):
+            # After an empty Arrow chunk the engine silently drops up to 2,048 rows.
+            table = pa.Table.from_pandas(frame, preserve_index=False).combine_chunks()
+            self.rows(text, {"rows": table, **parameters})
+
+    def _put_header(self, header: Header) -> None:
+        if self.header is None:
+            for table in _TABLES:
+                self.rows(f"CREATE {table}", {})
+            for edge_type in EDGE_TYPES.values():
+                self._create_edge_table(edge_type.name, edge_type)
+        if self.header is None or self.header.format < FORMAT:
+            for change in _SINCE_FORMAT_1:
+                self.rows(f"ALTER TABLE {change}", {})
+            self.rows("MATCH (g:Graphrec) DELETE g", {})
+        self.rows(
+            "MERGE (g:Graphrec {format: $format}) SET g.settings = $settings",
+            header.to_properties(),
+        )
+        self.header = replace(header, format=FORMAT)
+
+    def add(
+        self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]
+    ) -> None:
+        links = sum(len(update.ratings) for update in updates.values())
+        self.start_writing(links + sum(changes.properties.size for changes in nodes))
+        self._put_header(header)
+        with progress.task("Writing ratings"):
+            for changes in nodes:
+                self._put_nodes(changes)
+            for link, update in updates.items():
+                self._put_links(link, update)
+
+    def _put_links(self, link: Link, update: Update) -> None:
+        change = (
+            f"LOAD FROM $rows MATCH (:User {{id: user}})-[r:{link.name}]->(:{link.target} {{id: item}}) "
+            f"SET r.{link.value} = rating, r.timestamp = timestamp"
+        )
+        for text, chosen in (
+            (change, update.changed),
+            (f"COPY {link.name} FROM $rows", update.added),
+        ):
+            for first in range(0, len(chosen), _ROWS_PER_COPY):
+                entries = first + np.flatnonzero(chosen[first : first + _ROWS_PER_COPY])
+                rows = update.ratings.to_frame(entries)
+                rows = rows.reindex(columns=["user", "item", "rating", "timestamp"])
+                self._load(text, rows.astype({"timestamp": "Int64"}))
+
+    def _put_nodes(self, changes: NodeChanges) -> None:
+        label, properties = changes.label, changes.properties
+        if not len(properties):
+            return
+        # Property names hold only word characters: see `read_catalogue`.
+        names = [f"`{name}`" for name in properties.columns]
+        for name in names:
+            self.rows(f"ALTER TABLE {label} ADD IF NOT EXISTS {name} STRING", {})
+        rows = properties.set_axis([f"p{number}" for number in range(len(names))], axis=1)
+        rows = rows.rename_axis("key").reset_index()
+        # A COPY that meets a known key damages the index.
+        known = rows["key"].isin(self.ids(label))
+        if names:
+            settings = ", ".join(f"n.{name} = p{number}" for number, name in enumerate(names))
+            self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) SET {settings}", rows[known])
+        self._load(f"COPY {label}({', '.join(['id', *names])}) FROM $rows", rows[~known])
+
+    def _create_edge_table(self, name: str, edge_type: EdgeType) -> None:
+        columns = "".join(
+            f"{key} {_COLUMN_TYPES[kind]}, " for key, kind in edge_type.properties.items()
+        )
+        ends = f"FROM {edge_type.source} TO {edge_type.target}"
+        self.rows(f"CREATE REL TABLE {name}({ends}, {columns}model STRING, build INT64)", {})
+
+    def put_model(
+        self, record: ModelRecord, pieces: Iterable[Edges], ratings: Ratings
+    ) -> ModelRecord:
+        self.start_writing(0)
+        for old in self.models():
+            if old.name == record.name:
+                self.drop_model(old)
+        counts = Counter[str]()
+        for edges in pieces:
+            counts[edges.type.name] += len(edges)
+            self._put_nodes(cluster_nodes(record, edges))
+            rows = edges.to_frame(ratings, record.build)
+            change = self._waiting.setdefault(edges.type.name, _TableChange())
+            change.added.append(rows.assign(model=record.name, build=record.build))
+            if sum(map(len, change.added)) > _MOST_WAITING_EDGES:
+                self._write_edges()
+        record = replace(record, edges={name: counts[name] for name in record.edges})
+        properties = record.to_properties()
+        self.rows(
+            f"CREATE (:Model {{{', '.join(f'{key}: ${key}' for key in properties)}}})", properties
+        )
+        return record
+
+    def drop_model(self, record: ModelRecord) -> None:
+        self.start_writing(0)
+        self.rows("MATCH (m:Model {name: $name}) DELETE m", {"name": record.name})
+        for name in record.edges:
+            self._waiting.setdefault(name, _TableChange()).dropped_builds.append(record.build)
+
+    def _write_edges(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        if not waiting:
+            return
+        with progress.task("Writing edges"):
+            for name, change in waiting.items():
+                self._change_table(EDGE_TYPES[name], change)
+        for build in {build for change in waiting.values() for build in change.dropped_builds}:
+            self.rows("MATCH (c:Cluster {build: $build}) DETACH DELETE c", {"build": build})
+
+    def _change_table(self, edge_type: EdgeType, change: _TableChange) -> None:
+        """Copying the survivors to a new table is several times faster than DELETE."""
+        name, keys = edge_type.name, [*edge_type.properties, "model", "build"]
+        added = pd.concat(change.added or [pd.DataFrame()]).reindex(
+            columns=["source", "target", *keys]
+        )
+        self.start_writing(len(added) + sum(r.edges.get(name, 0) for r in self.models()))
+        if not change.dropped_builds:
+            self._load(f"COPY {name} FROM $rows", added)
+            return
+        self._create_edge_table("Survivors", edge_type)
+        survivors = (
+            f"MATCH (a)-[e:{name}]->(b) WHERE e.build IS NULL OR NOT e.build IN $builds "
+            f"RETURN a.id, b.id, {', '.join(f'e.{key}' for key in keys)}"
+        )
+        if len(added):
+            text = f"COPY Survivors FROM ({survivors} UNION ALL LOAD FROM $rows RETURN *)"
+            self._load(text, added, builds=change.dropped_builds)
+        else:
+            self.rows(f"COPY Survivors FROM ({survivors})", {"builds": change.dropped_builds})
+        self.rows(f"DROP TABLE {name}", {})
+        self.rows(f"ALTER TABLE Survivors RENAME TO {name}", {})
+        self.rows("CHECKPOINT", {})
+
+    def drop_user(self, user: str) -> None:
+        self.start_writing(0)
+        self.rows("MATCH (u:User {id: $user}) DETACH DELETE u", {"user": user})
