@@ -214,7 +214,9 @@ def test_the_cli_takes_titles_and_changes_ratings(titled, cli):
 def test_a_filter_given_as_an_iterator_survives_a_second_reading(graph, monkeypatch):
     graph.load(table("u1: a; u2: a, b, c"))
     graph.build()
-    whole = graph._answerer.whole
+    whole = graph._answerer.read_consistently
     # As when a rebuild overtakes the first.
-    monkeypatch.setattr(graph._answerer, "whole", lambda read: [whole(read), whole(read)][1])
+    monkeypatch.setattr(
+        graph._answerer, "read_consistently", lambda read: [whole(read), whole(read)][1]
+    )
     assert graph.recommend("u1", deny=iter(["b"]))["item"].tolist() == ["c"]

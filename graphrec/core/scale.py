@@ -15,6 +15,7 @@ class Scale:
     high: float
     mean: float
     implicit: bool
+    stated: bool = False  # Whether the range was given, and not just observed.
 
     @property
     def pivot(self) -> float:

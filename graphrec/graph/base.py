@@ -1,12 +1,10 @@
 """What all parts of a Graph share: the store, and the reader of consistent answers."""
 
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable
+from typing import Self
 
 from graphrec.operations.answering import Answerer
-from graphrec.store.protocol import Store
-
-if TYPE_CHECKING:
-    pass
+from graphrec.store.protocol import Result, Session, Store
 
 
 class GraphBase:
@@ -28,4 +26,10 @@ class GraphBase:
 
     def close(self) -> None:
         self._store.close()
+        self._clear_memory()
+
+    def _clear_memory(self) -> None:
         self._answerer = Answerer(self._store)
+
+    def _read_consistently(self, read: Callable[[Session], Result]) -> Result:
+        return self._answerer.read_consistently(read)

@@ -65,7 +65,7 @@ class DataMethods(GraphBase):
 
     def scale(self) -> tuple[float, float] | None:
         """The lowest and the highest rating, as stated or else as last seen. Interactions have none."""
-        return self._answerer.whole(reports.rating_scale)
+        return self._read_consistently(reports.rating_scale)
 
     def forget(self, user: Id) -> None:
         """Delete a user with their ratings and trust, and rebuild every model without them.

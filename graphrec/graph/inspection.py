@@ -15,7 +15,7 @@ from graphrec.operations import (
     printed_queries,
     reports,
 )
-from graphrec.operations.answering import Answerer, choose
+from graphrec.recommend.choice import choose_model
 
 if TYPE_CHECKING:
     pass
@@ -25,11 +25,11 @@ class InspectionMethods(GraphBase):
     def info(self, model: str | None = None) -> pd.DataFrame:
         """Counts of users, items, ratings and edges; or one model's degrees, components and reach."""
         if model is None:
-            return self._answerer.whole(reports.info_frame)
+            return self._read_consistently(reports.info_frame)
         from graphrec.operations.structure import structure_frame
 
-        return self._answerer.whole(
-            lambda session: structure_frame(session, choose(session, model))
+        return self._read_consistently(
+            lambda session: structure_frame(session, choose_model(session, model))
         )
 
     def to_networkx(
@@ -40,7 +40,7 @@ class InspectionMethods(GraphBase):
         With `user`, only their ratings and the edges within `hops` that can speak for them.
         Nodes are named `user:ID` and `item:ID`, and each edge has a `type`.
         """
-        part = self._answerer.whole(lambda session: export.part(session, model, user, hops))
+        part = self._read_consistently(lambda session: export.part(session, model, user, hops))
         return export.to_networkx(*part)
 
     def export(
@@ -58,9 +58,9 @@ class InspectionMethods(GraphBase):
         if backup.is_backup(path):
             if model is not None or user is not None:
                 raise UsageError(f"A {backup.SUFFIX} file holds everything. Name no model or user.")
-            return self._answerer.whole(backup.Backup.of).write(path)
+            return self._read_consistently(backup.Backup.of).write(path)
         export.check_format(path)
-        part = self._answerer.whole(lambda session: export.part(session, model, user, hops))
+        part = self._read_consistently(lambda session: export.part(session, model, user, hops))
         return export.write(*part, path)
 
     def query(
@@ -72,7 +72,7 @@ class InspectionMethods(GraphBase):
                 session.require_data()
             rows = session.query(cypher, dict(parameters or {}))
         if write:  # Edges held in memory may be among those changed.
-            self._answerer = Answerer(self._store)
+            self._clear_memory()
         return rows
 
     def cypher(self, name: str, /, **parameters: Any) -> str:

@@ -9,7 +9,7 @@ from graphrec.graph.base import GraphBase
 from graphrec.operations import (
     reports,
 )
-from graphrec.operations.answering import choose
+from graphrec.recommend.choice import choose_model
 
 if TYPE_CHECKING:
     from graphrec.methods import Method
@@ -45,7 +45,9 @@ class ModelMethods(GraphBase):
         from graphrec.operations import build
 
         with self._store.writing(models_only=True) as session:
-            records = [choose(session, name) for name in dict.fromkeys(models)] or session.models()
+            records = [
+                choose_model(session, name) for name in dict.fromkeys(models)
+            ] or session.models()
             return reports.refresh_frame(build.refresh(session, records))
 
     def models(self) -> pd.DataFrame:
@@ -56,4 +58,4 @@ class ModelMethods(GraphBase):
     def drop(self, model: str) -> None:
         """Delete a model and its edges."""
         with self._store.writing(models_only=True) as session:
-            session.drop_model(choose(session, model))
+            session.drop_model(choose_model(session, model))

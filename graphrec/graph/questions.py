@@ -165,22 +165,24 @@ class QuestionMethods(GraphBase):
 
     def history(self, user: Id) -> pd.DataFrame:
         """item, title, rating and timestamp of what a user has rated, the latest first."""
-        return self._answerer.whole(lambda session: listing.history(session, as_id(user)))
+        return self._read_consistently(lambda session: listing.history(session, as_id(user)))
 
     def search(self, text: str, n: int = 10) -> pd.DataFrame:
         """kind, id and title of up to n users and n items whose words start as these do."""
-        return self._answerer.whole(lambda session: search.search(session, text, check_length(n)))
+        return self._read_consistently(
+            lambda session: search.search(session, text, check_length(n))
+        )
 
     def find_item(self, name: Id, *, required: bool = True) -> str | None:
         """The id of the item with this id or title. The error for an unclear name suggests some.
 
         Unless one is `required`, only a whole title counts, and finding none gives None.
         """
-        return self._answerer.whole(lambda s: search.find_item(s, as_id(name), required))
+        return self._read_consistently(lambda s: search.find_item(s, as_id(name), required))
 
     def suggest_items(self, name: Id) -> str:
         """A sentence that offers the titles like a name, or "" if there are none."""
-        return self._answerer.whole(lambda session: search.suggestions(session, as_id(name)))
+        return self._read_consistently(lambda session: search.suggestions(session, as_id(name)))
 
     def warm_up(self) -> None:
         """Read the default item model's edges into memory now, as many questions would later."""

@@ -13,8 +13,8 @@ from graphrec.core.ids import Id, as_id
 from graphrec.core.ratings import Ratings
 from graphrec.errors import UsageError, choices_hint, unknown_user
 from graphrec.files import replacing, spreadsheet_safe
-from graphrec.operations.answering import choose
 from graphrec.operations.backup import SUFFIX
+from graphrec.recommend.choice import choose_model
 from graphrec.store.protocol import DESCRIBED, DESCRIPTIONS, Session
 from graphrec.store.records import ModelRecord
 
@@ -29,7 +29,7 @@ def part(
     session: Session, model: str | None, user: Id | None, hops: int
 ) -> tuple[pd.DataFrame, Ratings]:
     """The edges of one model or of all, around a user or everywhere, and the ratings."""
-    records = session.models() if model is None else [choose(session, model)]
+    records = session.models() if model is None else [choose_model(session, model)]
     ratings = session.ratings(DESCRIPTIONS)
     if user is not None and as_id(user) not in ratings.users:
         raise unknown_user(user)
