@@ -5,7 +5,7 @@ import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
@@ -77,7 +77,12 @@ def test_bad_requests_and_other_sites_are_refused(graph, client):
         (404, client.get("similar?item=%00%ff")),
         (404, client.delete("rate?user=Ann&item=none")),
         (405, client.post("query", json={"cypher": "RETURN 1"})),
+        (422, client.get("recommend?user=Ann&user=Bob")),
+        (422, client.get("history?user=Ann&user=Bob")),
+        (422, client.delete("rate?user=Ann&item=signal-lost&item=cold-orbit")),
         (422, client.post("rate", json=RATING | {"rating": 50})),
+        (422, client.post("rate", json=RATING | {"rating": True})),
+        (403, client.post("rate", json=RATING, headers={"origin": "http://["})),
         (
             422,
             client.post(
@@ -119,6 +124,25 @@ def test_a_token_guards_all_data_and_is_needed_beyond_loopback(graph, cli):
                     assert client.request(method, path, headers=headers).status_code == 401
         assert client.get("health").status_code == 200
         assert client.get("models", headers={"authorization": "Bearer sesame"}).status_code == 200
+
+
+@only_embedded
+def test_waiting_writes_stop_neither_questions_nor_the_exit(graph, client):
+    address = client.base_url.host, client.base_url.port
+    body = json.dumps(RATING)
+    request = (
+        "POST /rate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n{body}"
+    ).encode()
+    with graph._store.writing(), ExitStack() as connections:
+        for text in [request[:-1], *[request] * 45]:  # The first never ends.
+            waiting = connections.enter_context(socket.create_connection(address))
+            waiting.sendall(text)
+        for path in ("health", "recommend?user=Ann") * 3:
+            assert client.get(path, timeout=20).status_code == 200
+        client.process.terminate()
+        assert client.process.wait(30) == 0
+        assert waiting.recv(12) in (b"HTTP/1.1 503", b"HTTP/1.1 200")
 
 
 def test_no_acknowledged_rating_is_lost_when_the_server_is_killed(graph):

@@ -1,5 +1,8 @@
 """The command that runs the HTTP service."""
 
+import signal
+from contextlib import suppress
+
 import click
 
 from graphrec.cli.output import note
@@ -31,7 +34,10 @@ def serve(db: str | None, host: str, port: int, token: str | None) -> None:
     def ready(address: str) -> None:
         note(f"The explorer is at {address}/ and the API at {address}/openapi.json. Ctrl-C stops.")
 
-    with connect(db) as graph:
+    # As for Ctrl-C, so that the graph is closed. By default SIGTERM ends the process at once.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
+    with suppress(KeyboardInterrupt), connect(db) as graph:
         server.serve(graph, host, port, token, ready)
 
 

@@ -12,10 +12,13 @@ try:
     import uvicorn
 
     from graphrec.server.app import create_app
+    from graphrec.server.guards import with_shutdown_answer
 except ImportError:
     raise missing_extra("Serving", "serve") from None
 
 __all__ = ["create_app", "serve"]
+
+SHUTDOWN_SECONDS = 3  # How long requests in progress may delay the exit.
 
 
 def serve(
@@ -42,14 +45,17 @@ def serve(
         raise UsageError(
             f"Cannot listen on {name}:{port}: {error.strerror}. Give another --host or --port."
         ) from error
-    with listener:
+    with listener, suppress(KeyboardInterrupt):
         # Accepted connections inherit it. Without it a small reply waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         ready(f"http://{name}:{listener.getsockname()[1]}")
         # No access log: the addresses name users and what they looked at.
-        config = uvicorn.Config(create_app(graph, token, [name]), log_level="warning")
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        config = uvicorn.Config(
+            with_shutdown_answer(create_app(graph, token, [name])),
+            log_level="warning",
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        uvicorn.Server(config).run([listener])
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,11 +1,13 @@
 """The routes. Each calls the `Graph` method of its name, and none takes Cypher."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from importlib.metadata import version
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -16,7 +18,12 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from graphrec.errors import GraphrecError, ModelError, StoreError, UnknownIdError, UsageError
 from graphrec.graph import Graph
 from graphrec.server import messages
-from graphrec.server.guards import refuse_other_sites, token_check, with_safe_headers
+from graphrec.server.guards import (
+    refuse_other_sites,
+    refuse_repeats,
+    token_check,
+    with_safe_headers,
+)
 
 MAX_BODY = 16_384
 _STATUSES = {UnknownIdError: 404, ModelError: 404, StoreError: 503}
@@ -34,7 +41,8 @@ def create_app(graph: Graph, token: str | None = None, hosts: Sequence[str] = ()
 
     @app.exception_handler(GraphrecError)
     async def refused(_request: Request, error: GraphrecError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 422))
+        statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        return JSONResponse({"detail": str(error)}, next(statuses, 422))
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_request: Request, error: RequestValidationError) -> JSONResponse:
@@ -42,6 +50,7 @@ def create_app(graph: Graph, token: str | None = None, hosts: Sequence[str] = ()
         return JSONResponse({"detail": " ".join(problems)}, 422)
 
     @app.get("/health")
+    @_in_threads(2)
     def health() -> messages.Health:
         """Whether the database answers. It needs no token."""
         try:
@@ -51,10 +60,26 @@ def create_app(graph: Graph, token: str | None = None, hosts: Sequence[str] = ()
         return {"status": "ok"}
 
     guards = [Depends(token_check(token))] if token else []
+    guards.append(Depends(refuse_repeats))
     app.include_router(_questions(graph), dependencies=guards)
     app.include_router(_changes(graph), dependencies=[*guards, Depends(refuse_other_sites)])
     app.mount("/", StaticFiles(packages=[("graphrec", "page")], html=True))
     return app
+
+
+def _in_threads(count: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A decorator for routes that share `count` threads. Shutdown does not wait for a stalled one."""
+    limiter = CapacityLimiter(count)
+
+    def decorate(route: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(route)
+        async def run(**arguments: Any) -> Any:
+            call = partial(route, **arguments)
+            return await to_thread.run_sync(call, abandon_on_cancel=True, limiter=limiter)
+
+        return run
+
+    return decorate
 
 
 def _records(frame: pd.DataFrame) -> Any:
@@ -64,7 +89,7 @@ def _records(frame: pd.DataFrame) -> Any:
 
 
 def _questions(graph: Graph) -> APIRouter:
-    router = APIRouter()
+    router, threaded = APIRouter(), _in_threads(32)
 
     def listed(options: dict[str, Any]) -> Any:
         if options["explain"] and options["n"] > messages.MAX_EXPLAINED:
@@ -73,36 +98,43 @@ def _questions(graph: Graph) -> APIRouter:
         return _records(graph.recommend(users, basket=basket, **options))
 
     @router.get("/recommend")
+    @threaded
     def recommend(asked: Annotated[messages.UserList, Query()]) -> list[messages.Listed]:
         """The best items for a user."""
         return list(listed(dict(asked)))
 
     @router.get("/basket")
+    @threaded
     def basket(asked: Annotated[messages.BasketList, Query()]) -> list[messages.Listed]:
         """The best items to go with some others."""
         return list(listed(dict(asked)))
 
     @router.get("/predict")
+    @threaded
     def predict(asked: Annotated[messages.PairQuestion, Query()]) -> list[messages.Prediction]:
         """A predicted rating."""
         return list(_records(graph.predict(**dict(asked))))
 
     @router.get("/similar")
+    @threaded
     def similar(asked: Annotated[messages.Neighbours, Query()]) -> list[messages.Neighbour]:
         """The strongest neighbours of an item, or of a user."""
         return list(_records(graph.similar(**dict(asked))))
 
     @router.get("/explain", response_model=list[messages.Term])
+    @threaded
     def explain(asked: Annotated[messages.Why, Query()]) -> Any:
         """The edges or paths whose contributions add up to a score or a prediction."""
         return graph.routes(**dict(asked))
 
     @router.get("/history")
+    @threaded
     def history(user: messages.Name) -> list[messages.Rated]:
         """What a user has rated, the latest first."""
         return list(_records(graph.history(user)))
 
     @router.get("/search")
+    @threaded
     def search(
         text: Annotated[str, Query(max_length=200)] = "", n: messages.Length = 10
     ) -> list[messages.Found]:
@@ -110,12 +142,14 @@ def _questions(graph: Graph) -> APIRouter:
         return list(_records(graph.search(text, n)))
 
     @router.get("/scale")
+    @threaded
     def scale() -> messages.Scale:
         """The lowest and the highest rating. Interactions have neither."""
         low, high = graph.scale() or (None, None)
         return {"low": low, "high": high}
 
     @router.get("/models")
+    @threaded
     def models() -> list[messages.StoredModel]:
         """The stored models, newest first, with the number of changes that each lacks."""
         return list(_records(graph.models()))
@@ -125,14 +159,18 @@ def _questions(graph: Graph) -> APIRouter:
 
 def _changes(graph: Graph) -> APIRouter:
     router = APIRouter()
+    # Writes may wait for a load, so they must not take the threads that answer questions.
+    threaded = _in_threads(8)
 
     @router.post("/rate")
+    @threaded
     def rate(rating: messages.Rating) -> messages.Rating:
         """Set a rating. It is on disk when this answers."""
         graph.rate(**dict(rating))
         return rating
 
     @router.delete("/rate")
+    @threaded
     def unrate(pair: Annotated[messages.Pair, Query()]) -> messages.Pair:
         """Remove a rating."""
         graph.unrate(**dict(pair))

@@ -1,11 +1,12 @@
-"""Who may ask, and who may write."""
+"""Checks and middleware that apply to many routes."""
 
+import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -34,10 +35,37 @@ def token_check(token: str) -> Callable[..., Awaitable[None]]:
 async def refuse_other_sites(request: Request) -> None:
     """Browsers say whose page sent a request, and a page cannot lie about it. Programs say nothing."""
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    foreign = origin is not None and urlsplit(origin).netloc != request.headers.get("host")
+    foreign = origin is not None and origin.partition("://")[2] != request.headers.get("host")
     # Behind a proxy the Host header may have been rewritten, so the browser's own verdict wins.
     if foreign if site is None else site != "same-origin":
         raise HTTPException(403, "A page from another site may not write here.")
+
+
+async def refuse_repeats(request: Request) -> None:
+    """Left to itself, FastAPI keeps the last value of a repeated parameter and drops the others."""
+    given = request.query_params
+    if len(given) == len(given.multi_items()):
+        return
+    route = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
+    for parameter in route.get("parameters", []):
+        name, schema = parameter["name"], parameter["schema"]
+        is_list = any(form.get("type") == "array" for form in schema.get("anyOf", [schema]))
+        if not is_list and len(given.getlist(name)) > 1:
+            raise HTTPException(422, f"{name!a} takes one value. Give it once.")
+
+
+def with_shutdown_answer(app: ASGIApp) -> ASGIApp:
+    """Answer 503 to a request that is cancelled because the server is stopping."""
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            if scope["type"] != "http":
+                raise
+            await JSONResponse({"detail": "The server is stopping."}, 503)(scope, receive, send)
+
+    return wrapped
 
 
 def with_safe_headers(app: ASGIApp) -> ASGIApp:

@@ -65,7 +65,9 @@ class Neighbours(_Question):
 
 
 class Rating(Pair):
-    rating: float | None = Field(None, allow_inf_nan=False, description="None for an interaction")
+    rating: float | None = Field(
+        None, strict=True, allow_inf_nan=False, description="None for an interaction"
+    )
 
 
 class Listed(TypedDict):
