@@ -1,6 +1,7 @@
 """Writing files that people will open."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,31 +13,77 @@ from graphrec.errors import UsageError
 if TYPE_CHECKING:
     import pandas as pd
 
-# A spreadsheet would run these as formulas. Plain numbers are safe.
-_RISKY_START = r"[=+\-@\t\r]"
+GRAPH_MAGIC = b"LBUG"  # How an embedded graph's file starts.
+# Any other ending after a graph's name is reserved for the store: NAME.wal, NAME.locks and so on.
+_OUTPUT_SUFFIXES = {
+    *(".csv", ".tsv", ".json", ".jsonl", ".parquet", ".graphml", ".gexf", ".graphrec"),
+    *(".txt", ".out", ".md", ".html", ".htm", ".cypher", ".grass"),
+}
+# A spreadsheet would run these as formulas. Plain numbers are safe. Text that already looks
+# escaped is escaped again, so that removing one quote always restores the original.
+_FORMULA = r"'*[=+\-@\t\r]"
 _NUMBER = r"[-+]?[\d.]+"
+ESCAPED_FORMULA = f"^'({_FORMULA})"
 
 
 @contextmanager
 def replacing(name: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path to write to. It takes the file's place only when whole, so a failure spoils nothing."""
+    """A temporary path to write to. It replaces the file only once it is complete."""
+    check_writable(name)
     path = Path(name).expanduser()
-    is_device = path.exists() and not path.is_file()
-    draft = path if is_device else path.resolve().with_name(f"{path.resolve().name}.draft")
+    with _cannot_write(name):
+        if path.exists() and not path.is_file():  # A device or a pipe.
+            yield path
+            return
+        target = Path(os.path.realpath(path))
+        temporary = target.with_name(f".graphrec-{secrets.token_hex(8)}.tmp")
+        with temporary.open("xb") as file:
+            try:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                yield temporary
+                os.fsync(file.fileno())
+                temporary.replace(target)
+            finally:
+                temporary.unlink(missing_ok=True)
+
+
+def check_writable(name: str | os.PathLike[str]) -> None:
+    """Refuse a path that leads to an embedded graph, or to a file that one keeps beside it."""
+    path = Path(os.path.realpath(Path(name).expanduser()))
+    with _cannot_write(name):
+        owners = _possible_graphs(path) + _possible_graphs(path.parent)[1:]
+        if graph := next(filter(_is_graph, owners), None):
+            what = "a graph" if graph == path else f"reserved for the graph {graph}"
+            raise UsageError(f"Cannot write {name}: it is {what}. Choose another name.")
+
+
+def _possible_graphs(path: Path) -> list[Path]:
+    """The path, then each path whose side file it could be: a.b.c gives a.b.c, a and a.b."""
+    if path.suffix.lower() in _OUTPUT_SUFFIXES:
+        return [path]
+    ends = [end for end, letter in enumerate(path.name) if letter == "." and end]
+    return [path, *(path.parent / path.name[:end] for end in ends)]
+
+
+def _is_graph(path: Path) -> bool:
+    """The folder of locks marks a graph whose file is damaged, or is being written."""
+    if Path(f"{path}.locks").is_dir():
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(GRAPH_MAGIC)) == GRAPH_MAGIC
+
+
+@contextmanager
+def _cannot_write(name: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        if path.is_file():
-            draft.touch()
-            shutil.copymode(path, draft)
-        yield draft
-        if not is_device:
-            draft.replace(path.resolve())
+        yield
     except OSError as error:
         raise UsageError(
             f"Cannot write {name}: {error.strerror or error}. Check the path."
         ) from error
-    finally:
-        if not is_device:
-            draft.unlink(missing_ok=True)
 
 
 def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -44,7 +91,5 @@ def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
     safe = frame.copy()
     for name in frame.select_dtypes(["object", "str"]).columns:
         text = frame[name].astype("str")
-        safe[name] = text.mask(
-            text.str.match(_RISKY_START) & ~text.str.fullmatch(_NUMBER), "'" + text
-        )
+        safe[name] = text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
     return safe

@@ -8,6 +8,7 @@ import pty
 import subprocess
 import sys
 
+import click
 import pandas as pd
 import pytest
 
@@ -115,6 +116,22 @@ def test_mistakes_get_one_line(graph, cli, arguments, code, advice):
     (line,) = result.stderr.splitlines()
     assert advice in line and result.stdout == ""
     assert len(graph.models()) == len(sample.METHODS)
+
+
+def options_of(command, words=()):
+    for option in command.params:
+        if isinstance(option, click.Option) and not option.is_flag and not option.multiple:
+            yield [*words, option.opts[0], "1", option.opts[-1], "2"]
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from options_of(inner, [*words, name])
+
+
+def test_no_repeated_option_is_ignored(cli, tmp_path):
+    repeats = [*options_of(main), ["query", "RETURN $a", "-p", "a=1", "--param=a=2"]]
+    assert len(repeats) > 50
+    for arguments in repeats:
+        assert "Give it once" in cli(*arguments, code=2).stderr
+    assert list(tmp_path.iterdir()) == []
 
 
 @only_embedded

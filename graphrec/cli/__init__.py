@@ -7,6 +7,7 @@ import atexit
 import gc
 import logging
 import warnings
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,26 @@ from graphrec.cli.output import note
 from graphrec.errors import GraphrecError, UsageError
 
 
+def _refuse_repeats(command: click.Command, arguments: list[str]) -> None:
+    """Left to itself, click keeps the last value of a repeated option and drops the others."""
+    ctx = click.Context(command, resilient_parsing=True, **command.context_settings)
+    _, rest, given = command.make_parser(ctx).parse_args(list(arguments))
+    for option, times in Counter(given).items():
+        if (
+            times > 1
+            and isinstance(option, click.Option)
+            and not (option.multiple or option.is_flag)
+        ):
+            raise click.UsageError(f"{option.opts[-1]} takes one value. Give it once.")
+    if isinstance(command, click.Group) and rest and (inner := command.get_command(ctx, rest[0])):
+        _refuse_repeats(inner, rest[1:])
+
+
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _refuse_repeats(self, args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():

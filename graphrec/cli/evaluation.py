@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from graphrec import progress
-from graphrec.cli.options import is_table, opened, output_options
+from graphrec.cli.options import is_table, opened, output_options, writable
 from graphrec.cli.output import note, progress_bar, show, show_text
 from graphrec.cli.read_options import read_options
 from graphrec.errors import UsageError
@@ -90,7 +90,9 @@ def evaluate(
 
 @click.command()
 @click.option("--split", help=f"{_SPLITS} [default: kfold:5; holdout:0.2 for large data]")
-@click.option("--report", metavar="FILE.html", help="Also write a page with plots.")
+@click.option(
+    "--report", metavar="FILE.html", callback=writable, help="Also write a page with plots."
+)
 @_judging_options
 @output_options
 def compare(

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from graphrec.cli.options import json_or_text, opened, output_options, parameters_option
+from graphrec.cli.options import json_or_text, opened, output_options, parameters_option, writable
 from graphrec.cli.output import show, show_text
 
 
@@ -21,7 +21,7 @@ def info(model: str | None, **output: Any) -> None:
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", callback=writable)
 @click.option("--model", metavar="NAME", help="Only this model's edges. [default: everything]")
 @click.option("--user", metavar="USER", help="Only this user's ratings and the edges around them.")
 @click.option(

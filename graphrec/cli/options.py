@@ -1,6 +1,7 @@
 """Options and set-up that commands share."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import click
 
 from graphrec import progress
 from graphrec.cli.output import note, progress_bar
+from graphrec.files import check_writable
 
 if TYPE_CHECKING:
     from graphrec.graph import Graph
@@ -19,10 +21,19 @@ model_option = click.option(
 length_option = click.option("-n", default=10, show_default=True, help="How many to list.")
 
 
+def writable(_ctx: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    """Refuse an output path before the work is done, not after."""
+    if name is not None:
+        check_writable(name)
+    return name
+
+
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add `format` and `output`, for `show`."""
     formats = click.Choice(["table", "csv", "json"], case_sensitive=False)
-    command = click.option("--output", metavar="FILE", help="Write to a file.")(command)
+    command = click.option("--output", metavar="FILE", callback=writable, help="Write to a file.")(
+        command
+    )
     help_ = "[default: table, or what the name of the --output file says]"
     return click.option("--format", type=formats, help=help_)(command)
 
@@ -37,6 +48,9 @@ def _parse_parameters(
 ) -> dict[str, str]:
     if any("=" not in pair for pair in pairs):
         raise click.BadParameter("give NAME=VALUE.")
+    for name, times in Counter(pair.partition("=")[0] for pair in pairs).items():
+        if times > 1:
+            raise click.BadParameter(f"{name!r} takes one value. Give it once.")
     return dict(pair.split("=", 1) for pair in pairs)
 
 

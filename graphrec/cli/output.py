@@ -74,7 +74,7 @@ def _destination(output: str | None) -> Iterator[IO[str]]:
         yield sys.stdout
         sys.stdout.flush()  # Or a note that follows would overtake it.
         return
-    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+    with replacing(output) as path, path.open("w", encoding="utf-8", newline="") as stream:
         yield stream
 
 

@@ -72,7 +72,7 @@ def _node_keys(table: pd.DataFrame, end: str) -> pd.Series:
 
 
 def _surroundings(table: pd.DataFrame, user: str, hops: int) -> pd.DataFrame:
-    """A user's ratings, and the edges by which others speak for them or their items speak.
+    """A user's ratings, the edges from their neighbours, and the edges from the items they rated.
 
     Each further hop adds the same kind of edges for the nodes just reached.
     """
@@ -82,7 +82,10 @@ def _surroundings(table: pd.DataFrame, user: str, hops: int) -> pd.DataFrame:
     rated = table["type"] == RATED.name
     chosen = rated & (near == f"user:{user}")
     for _ in range(hops):
-        chosen |= ~rated & near.isin([f"user:{user}", *far[chosen].unique()])
+        added = ~chosen & ~rated & near.isin([f"user:{user}", *far[chosen].unique()])
+        if not added.any():
+            break
+        chosen |= added
     return table[chosen]
 
 
@@ -91,10 +94,9 @@ def to_networkx(table: pd.DataFrame, ratings: Ratings) -> Any:
 
     network = networkx.MultiDiGraph()
     attributes = table.drop(columns=["source", "target"]).astype(object)
-    edges = zip(
-        _node_keys(table, "source"), _node_keys(table, "target"), _present(attributes), strict=True
-    )
-    network.add_edges_from(edges)
+    ends = _node_keys(table, "source"), _node_keys(table, "target")
+    # An edge's key becomes its id in a file, and Gephi drops edges whose id it has seen.
+    network.add_edges_from(zip(*ends, range(len(table)), _present(attributes), strict=True))
     described = {label.lower(): ratings.catalogues[label] for label in DESCRIBED}
     properties = {
         f"{kind}:{id_}": row
@@ -128,13 +130,13 @@ def check_format(path: str | os.PathLike[str]) -> str:
 
 def write(table: pd.DataFrame, ratings: Ratings, path: str | os.PathLike[str]) -> None:
     suffix = check_format(path)
-    with replacing(path) as draft:
+    with replacing(path) as temporary:
         if suffix == ".csv":
-            spreadsheet_safe(table).to_csv(draft, index=False, lineterminator="\n")
+            spreadsheet_safe(table).to_csv(temporary, index=False, lineterminator="\n")
         elif suffix == ".parquet":
-            table.to_parquet(draft, index=False)
+            table.to_parquet(temporary, index=False)
         else:
-            _write_xml(to_networkx(table, ratings), suffix, draft)
+            _write_xml(to_networkx(table, ratings), suffix, temporary)
 
 
 def _write_xml(network: Any, suffix: str, path: Path) -> None:
