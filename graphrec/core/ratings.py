@@ -8,8 +8,21 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from graphrec.core.ids import Label, number_ids, sorted_ids
+from graphrec.core.events import (
+    GUEST_PREFIX,
+    EventChanges,
+    Events,
+    Mask,
+    among,
+    sort_key,
+    summed_without_identity,
+    totals,
+)
+from graphrec.core.ids import Label, as_id_column, number_ids, positions, sorted_ids
 from graphrec.core.scale import IMPLICIT, Kind, Scale
+from graphrec.core.times import NO_TIME as NO_TIME
+from graphrec.core.times import time_array, time_column
+from graphrec.core.titles import titles_in_log
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import (
     Floats,
@@ -25,7 +38,6 @@ from graphrec.kernels.arrays import (
 )
 
 Repeats = Literal["latest", "sum", "count"]
-NO_TIME = np.iinfo(np.int64).min  # Also what NumPy and pandas use for NaT.
 
 
 class Block(NamedTuple):
@@ -43,7 +55,7 @@ class Ratings:
 
     Get one from `graphrec.read_ratings`. A value of NaN means seen but not liked: the item is
     never recommended to that user, and says nothing about taste. A user or item may have no
-    entries at all.
+    entries at all. On a log, an entry is the summary of a pair's goal events: see `log`.
     """
 
     users: pd.Index
@@ -57,6 +69,49 @@ class Ratings:
     # Text properties by id, and stated trust as ratings of users. Their ids are all among ours.
     catalogues: dict[Label, pd.DataFrame] = field(default_factory=dict)
     trust: "Ratings | None" = None
+    events: Events | None = None  # All the rows of each pair whose summary alone cannot give them.
+    goal: str | None = None  # The type of event that lists aim at. With none, every type counts.
+    titles: pd.DataFrame | None = None  # Those found in a log: see `titles_in_log`.
+
+    @classmethod
+    def from_events(
+        cls,
+        users: pd.Series,
+        items: pd.Series,
+        values: Floats,
+        times: Integers | None = None,
+        orders: pd.Series | None = None,
+        types: pd.Series | None = None,
+        *,
+        kind: Kind,
+        goal: str | None = None,
+        min_rating: float | None = None,
+        titles: pd.Series | None = None,
+    ) -> Self:
+        """Index the rows of a file, and derive each pair's summary.
+
+        Args:
+            users: Ids. A missing one is a guest, whose row must have an order.
+            items: Ids.
+            values: Ratings, or counts with returns negative, or ones.
+            times: Seconds since 1970, or NO_TIME.
+            orders, types, titles: Text, which may be missing. Ratings have no orders or types.
+            kind: Of ratings the latest is kept. Counts and interactions are added up.
+            goal: The type that the summaries are made of.
+            min_rating: Lower ratings, or lower net counts, are seen but not liked.
+        """
+        user, user_ids = number_ids(users if orders is None else _with_guests(users, orders))
+        item, item_ids = number_ids(items)
+        empty = replace(cls.from_blocks(user_ids, item_ids, ()), kind=kind, min_rating=min_rating)
+        if titles is not None:
+            rows = Events.of_rows(user, item, values, times)
+            empty = replace(empty, titles=titles_in_log(titles, rows, empty.guests, item_ids))
+        if not empty.keeps_latest:
+            rows = Events.of_rows(user, item, values, times, orders, types)
+            return replace(empty, goal=goal).with_log(summed_without_identity(rows))
+        if kind == "interactions":
+            values = np.where(values >= min_rating, 1.0, np.nan)
+        return empty._with_latest(user, item, values, times)
 
     @classmethod
     def from_rows(
@@ -118,7 +173,7 @@ class Ratings:
     def from_frame(cls, rows: pd.DataFrame) -> Self:
         """The reverse of `to_frame`."""
         timed = "timestamp" in rows and rows["timestamp"].notna().any()
-        times = rows["timestamp"].to_numpy(np.int64, na_value=NO_TIME) if timed else None
+        times = time_array(rows["timestamp"]) if timed else None
         values = rows["rating"].to_numpy(np.float64, na_value=np.nan)
         return cls.from_rows(rows["user"], rows["item"], values, times)
 
@@ -199,6 +254,109 @@ class Ratings:
         """A number for each entry's user and item, ascending."""
         return pair_numbers(row_numbers(self.seen.starts), self.seen.indices)
 
+    @cached_property
+    def guests(self) -> Mask:
+        """Which users stand for one guest's order."""
+        return np.asarray(self.users.str.startswith(GUEST_PREFIX), bool)
+
+    @property
+    def keeps_latest(self) -> bool:
+        """Whether a pair's new row replaces its old one, as ratings do. Such data stores no events."""
+        return self.kind == "ratings" or (self.kind != "counts" and self.min_rating is not None)
+
+    @property
+    def has_data(self) -> bool:
+        """Whether there is any entry or event."""
+        return bool(len(self) or self.events)
+
+    @property
+    def own_events(self) -> Events:
+        """`events`, empty in place of None."""
+        nobody = np.zeros(0, np.uint32)
+        return self.events or Events.of_rows(nobody, nobody, np.zeros(0))
+
+    def implied_events(self) -> Events:
+        """One event for each entry that has none of its own, not yet sorted."""
+        values = self.seen.values if self.keeps_latest else np.nan_to_num(self.seen.values)
+        rows = Events.of_rows(row_numbers(self.seen.starts), self.seen.indices, values, self.times)
+        if not self.events:
+            return rows
+        return rows.only(~among(self.pairs, self.events.pairs[self.events.is_goal(self.goal)]))
+
+    @cached_property
+    def log(self) -> Events:
+        """Every event, with one implied for each entry that has none of its own.
+
+        An entry that is seen but not liked implies a count of 0 or, among ratings, NaN.
+        """
+        implied = self.implied_events()
+        if not len(implied):
+            return self.own_events
+        return self.own_events.joined(implied).sorted(by_value=not self.keeps_latest)
+
+    def with_log(self, events: Events) -> Self:
+        """The Ratings of some of the `log`, among the same users and items."""
+        timed = bool((events.times != NO_TIME).any())
+        if self.keeps_latest:
+            times = events.times if timed else None
+            return self._with_latest(events.users, events.items, events.values, times)
+        detailed = events.identified | (events.types >= 0)
+        if detailed.any() and not detailed.all():
+            detailed = among(events.pairs, events.pairs[detailed])
+        kept = events if detailed.all() else events.only(detailed)
+        return replace(self.summarising(events), events=kept or None)
+
+    def summarising(self, events: Events) -> Self:
+        """With the summaries of these counted events as its entries, and with no `events`."""
+        goals = events.is_goal(self.goal)
+        pairs, net, times = totals(events if goals.all() else events.only(goals))
+        liked = net > 0 if self.min_rating is None else net >= self.min_rating
+        values = np.where(liked, net if self.kind == "counts" else 1.0, np.nan)
+        starts = starts_of(np.bincount(pairs >> 32, minlength=len(self.users)))
+        seen = Sparse(starts, pairs.astype(np.uint32), values)
+        return replace(
+            self, seen=seen, times=times if (times != NO_TIME).any() else None, events=None
+        )
+
+    def _with_latest(
+        self, users: Indices, items: Indices, values: Floats, times: Integers | None
+    ) -> Self:
+        """Keep each pair's latest row, and as `events` all the rows of pairs that have several."""
+        latest, repeated = _latest_rows(users, items, times)
+        starts = starts_of(np.bincount(users[latest], minlength=len(self.users)))
+        rows = (users[repeated], items[repeated], values[repeated])
+        events = Events.of_rows(*rows, None if times is None else times[repeated])
+        return replace(
+            self,
+            seen=Sparse(starts, items[latest], values[latest]),
+            times=None if times is None else times[latest],
+            events=events.sorted(by_value=False) or None,
+        )
+
+    def with_event_rows(self, rows: pd.DataFrame) -> Self:
+        """With a frame of the EVENT_COLUMNS as its `events`, less those of unknown users or items."""
+        users, items = positions(self.users, rows["user"]), positions(self.items, rows["item"])
+        events = Events.of_rows(
+            users.astype(np.uint32),
+            items.astype(np.uint32),
+            rows["count"].to_numpy(np.float64, na_value=1.0),
+            time_array(rows["timestamp"]),
+            rows["order_id"],
+            rows["type"],
+        )
+        return replace(self, events=events.only((users >= 0) & (items >= 0)).sorted() or None)
+
+    def by_order(self) -> Self:
+        """With each order in the place of a user. A user's events with no order count as one."""
+        if not self.events or not (self.events.orders >= 0).any():
+            return self
+        log = self.log
+        numbers, distinct = pd.factorize(sort_key(log.users, log.orders), sort=True)
+        orders = pd.RangeIndex(len(distinct)).astype("str").str.zfill(len(str(len(distinct))))
+        catalogues = {label: rows for label, rows in self.catalogues.items() if label == "Item"}
+        renamed = replace(self, users=orders, catalogues=catalogues, trust=None)
+        return renamed.summarising(replace(log, users=numbers.astype(np.uint32)))
+
     def to_frame(self, entries: Integers | None = None) -> pd.DataFrame:
         """A row for each entry, or for some: user, item, rating and, if any is known, timestamp."""
         rows = slice(None) if entries is None else entries
@@ -210,9 +368,7 @@ class Ratings:
             }
         )
         if self.times is not None:
-            frame["timestamp"] = pd.arrays.IntegerArray(
-                self.times[rows], self.times[rows] == NO_TIME
-            )
+            frame["timestamp"] = time_column(self.times[rows])
         return frame
 
     def check_within_scale(self) -> None:
@@ -230,23 +386,36 @@ class Ratings:
         nothing = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
         return Ratings(self.users[:0], self.items[:0], nothing, kind=self.kind)
 
-    def only(self, chosen: np.typing.NDArray[np.bool_]) -> Self:
-        """Some of the entries, among the same users and items."""
+    def without_entries(self) -> Self:
+        """The same users, items and settings, with no entries or events."""
+        nothing = self.from_blocks(self.users, self.items, ()).seen
+        return replace(self, seen=nothing, times=None, events=None)
+
+    def only(self, chosen: Mask) -> Self:
+        """Some of the entries, among the same users and items. The others' events go with them."""
         if chosen.all():
             return self
-        times = None if self.times is None else self.times[chosen]
-        return replace(self, seen=only_entries(self.seen, chosen), times=times)
+        times, events = None if self.times is None else self.times[chosen], self.events
+        if events:
+            events = events.only(~among(events.pairs, self.pairs[~chosen]))
+        seen = only_entries(self.seen, chosen)
+        return replace(self, seen=seen, times=times, events=events or None)
 
     def including(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> Self:
         """The same entries, renumbered among these further users and items."""
         all_users, all_items = _union(self.users, users), _union(self.items, items)
         if (len(all_users), len(all_items)) == (len(self.users), len(self.items)):
             return self
-        counts = np.zeros(len(all_users), np.int64)
-        counts[all_users.get_indexer(self.users)] = np.diff(self.seen.starts)
-        renumbered = all_items.get_indexer(self.items).astype(np.uint32)[self.seen.indices]
-        seen = Sparse(starts_of(counts), renumbered, self.seen.values)
-        return replace(self, users=all_users, items=all_items, seen=seen)
+        user_numbers = all_users.get_indexer(self.users).astype(np.uint32)
+        item_numbers = all_items.get_indexer(self.items).astype(np.uint32)
+        counts, events = np.zeros(len(all_users), np.int64), self.events
+        counts[user_numbers] = np.diff(self.seen.starts)
+        seen = Sparse(starts_of(counts), item_numbers[self.seen.indices], self.seen.values)
+        if events:
+            events = replace(
+                events, users=user_numbers[events.users], items=item_numbers[events.items]
+            )
+        return replace(self, users=all_users, items=all_items, seen=seen, events=events)
 
     def described(self, catalogues: dict[Label, pd.DataFrame], trust: "Ratings | None") -> Self:
         """With these catalogues and this trust too, and with the users and items that they name."""
@@ -257,47 +426,8 @@ class Ratings:
         wider = self.including(users, named.get("Item", ()))
         return replace(wider, catalogues=self.catalogues | catalogues, trust=trust or self.trust)
 
-    def updated(self, newer: "Ratings") -> "Update":
-        """Add `newer`. It wins a shared pair unless both have a time and its own is earlier."""
-        old = self.including(newer.users, newer.items)
-        new = newer.including(self.users, self.items)
-        settings = (
-            newer.kind,
-            newer.stated_scale or self.stated_scale,
-            self.min_rating if newer.min_rating is None else newer.min_rating,
-        )
-        if not len(old):
-            merged = Ratings(new.users, new.items, new.seen, new.times, *settings)
-            return Update(merged, np.ones(len(new), bool), np.zeros(len(new), bool))
-        pairs = np.sort(np.concatenate((old.pairs, new.pairs)), kind="stable")
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-        old_at, new_at = np.searchsorted(pairs, old.pairs), np.searchsorted(pairs, new.pairs)
-        values, times = np.full(len(pairs), np.nan), np.full(len(pairs), NO_TIME)
-        values[old_at], times[old_at] = old.seen.values, old._times_or_blanks()
-        added = np.ones(len(pairs), bool)
-        added[old_at] = False
-
-        new_values, new_times = new.seen.values, new._times_or_blanks()
-        untimed = new_times == NO_TIME
-        same = (values[new_at] == new_values) | (np.isnan(values[new_at]) & np.isnan(new_values))
-        same &= (untimed | (times[new_at] == new_times)) & ~added[new_at]
-        wins = ~same & (untimed | (new_times >= times[new_at]))
-        values[new_at[wins]], times[new_at[wins]] = new_values[wins], new_times[wins]
-        changed = np.zeros(len(pairs), bool)
-        changed[new_at[wins]] = True
-
-        starts = starts_of(np.bincount(pairs >> 32, minlength=len(old.users)))
-        merged = Ratings(
-            old.users,
-            old.items,
-            Sparse(starts, pairs.astype(np.uint32), values),
-            times if (times != NO_TIME).any() else None,
-            *settings,
-        )
-        return Update(merged, added, changed & ~added)
-
     def with_histories(self, histories: Mapping[str, Mapping[str, float | None]]) -> Self:
-        """With these users' entries in place of those that they had, and with no times."""
+        """With these users' entries in place of those that they had, and no times or events."""
         wider = self.including(histories, {item for had in histories.values() for item in had})
         (starts, indices, values), counts = wider.seen, np.diff(wider.seen.starts)
         pieces, kept_from = [], 0
@@ -312,9 +442,11 @@ class Ratings:
             kept_from, counts[number] = starts[number + 1], len(had)
         pieces.append((indices[kept_from:], values[kept_from:]))
         indices, values = map(np.concatenate, zip(*pieces, strict=True))
-        return replace(wider, seen=Sparse(starts_of(counts), indices, values), times=None)
+        seen = Sparse(starts_of(counts), indices, values)
+        return replace(wider, seen=seen, times=None, events=None)
 
-    def _times_or_blanks(self) -> Integers:
+    def times_or_blanks(self) -> Integers:
+        """`times`, with NO_TIME for every entry if there are none."""
         return np.full(len(self), NO_TIME) if self.times is None else self.times
 
 
@@ -323,12 +455,45 @@ class Update:
     """Merged ratings, with masks of the entries that are new and of those that changed."""
 
     ratings: Ratings
-    added: np.typing.NDArray[np.bool_]
-    changed: np.typing.NDArray[np.bool_]
+    added: Mask
+    changed: Mask
+    # The user and item of each stored entry to delete, as a new goal leaves it no goal event.
+    removed: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item"]))
+    events: EventChanges | None = None
 
     @cached_property
-    def touched(self) -> np.typing.NDArray[np.bool_]:
+    def touched(self) -> Mask:
         return self.added | self.changed
+
+
+def _with_guests(users: pd.Series, orders: pd.Series) -> pd.Series:
+    guests = users.isna().to_numpy()
+    if not guests.any():
+        return users
+    known, visitors = as_id_column(users[~guests]), GUEST_PREFIX + as_id_column(orders[guests])
+    places = np.where(guests, len(known) + np.cumsum(guests), np.cumsum(~guests)) - 1
+    return pd.Series(known.append(visitors).take(places))
+
+
+def _latest_rows(
+    users: Indices, items: Indices, times: Integers | None
+) -> tuple[Integers, Integers]:
+    """Each pair's latest row in the order of the pairs, and all rows of pairs that have several.
+
+    Of equally late rows the last one wins.
+    """
+    pairs = pair_numbers(users, items)
+    order = np.argsort(pairs)
+    pairs.sort()
+    same_as_next = np.append(pairs[1:] == pairs[:-1], False)[: len(pairs)]
+    places = np.flatnonzero(same_as_next | np.roll(same_as_next, 1))
+    if not len(places):
+        return order, places
+    rows = order[places]
+    keys = (rows, pairs[places]) if times is None else (rows, times[rows], pairs[places])
+    del pairs
+    order[places] = rows[np.lexsort(keys)]
+    return order[~same_as_next], order[places]
 
 
 def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from graphrec.core.edges import RATED, STATES_TRUST, ids_of
 from graphrec.core.ids import Label
+from graphrec.core.merging import merge
 from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Indices, row_numbers
@@ -59,14 +60,13 @@ def load(session: Session, new: Ratings) -> LoadReport:
             f"The graph holds {stored.kind} and this file holds {new.kind}. "
             "Read both in the same way, or use another --db."
         )
-    update = stored.updated(new)
+    update = merge(stored, new)
     merged = update.ratings
     merged.check_within_scale()
     updates = {RATED: update}
     if new.trust is not None:
-        updates[STATES_TRUST] = (
-            new.trust.emptied() if stored.trust is None else stored.trust
-        ).updated(new.trust)
+        known = new.trust.emptied() if stored.trust is None else stored.trust
+        updates[STATES_TRUST] = merge(known, new.trust)
     updates = {link: changes for link, changes in updates.items() if changes.touched.any()}
 
     counted = sum(int(changes.touched.sum()) for changes in updates.values())

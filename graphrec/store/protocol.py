@@ -10,9 +10,11 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import pandas as pd
 
 from graphrec.core.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, cluster_ids
+from graphrec.core.events import EVENT_COLUMNS, EventChanges
 from graphrec.core.ids import Label, as_text, sorted_ids
 from graphrec.core.properties import property_name
 from graphrec.core.ratings import Ratings, Update
+from graphrec.core.titles import TITLE_RANK
 from graphrec.errors import DataError
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
@@ -21,8 +23,8 @@ from graphrec.store.schema import VARIABLES, for_own_graph, quote
 Row = Sequence[Any]
 Result = TypeVar("Result")
 DESCRIBED: tuple[Label, ...] = ("User", "Item")  # The nodes that have catalogues.
-DESCRIPTIONS = ("catalogues", "trust", "times")  # All that `Session.ratings` can add.
-_OUR_PROPERTIES = {"id", "mean", "count", "_revision", "_ID", "_LABEL"}
+DESCRIPTIONS = ("catalogues", "trust", "times", "events")  # All that `Session.ratings` can add.
+_OUR_PROPERTIES = {"id", "mean", "count", "_revision", TITLE_RANK, "_ID", "_LABEL"}
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Session(ABC):
         header = self.require_data()
         users, items = self.ids("User"), self.ids("Item")
         ratings = header.applied_to(self._links(RATED, users, items, "times" in also))
+        if "events" in also and header.has_events:
+            ratings = ratings.with_event_rows(self.event_rows())
         if "trust" in also and not header.attachment:
             trust = self._links(STATES_TRUST, users, users, "times" in also)
             ratings = replace(ratings, trust=trust or None)
@@ -98,6 +102,37 @@ class Session(ABC):
             }
             ratings = replace(ratings, catalogues=catalogues)
         return ratings
+
+    def ratings_of(self, users: Collection[str]) -> Ratings:
+        """Some users' ratings, with their times and events: what `merge` needs of the graph."""
+        header, rows = self.require_data(), self.rating_rows(users)
+        ratings = header.applied_to(Ratings.from_frame(rows))
+        if not header.has_events:
+            return ratings
+        events = self.event_rows(users)
+        named = (pd.Index(events[end].unique()) for end in ("user", "item"))
+        return ratings.including(*named).with_event_rows(events)
+
+    def rating_rows(self, users: Collection[str]) -> pd.DataFrame:
+        """Some users' RATED relationships: user, item, rating and timestamp."""
+        rows = self.run(
+            "UNWIND $users AS user MATCH (u:User {id: user})-[r:RATED]->(i:Item) "
+            "RETURN u.id, i.id, r.rating, r.timestamp",
+            users=list(users),
+        )
+        return pd.DataFrame(rows, columns=["user", "item", "rating", "timestamp"])
+
+    def event_rows(self, users: Collection[str] | None = None) -> pd.DataFrame:
+        """The EVENT relationships of some users, or of all, in any order: see EVENT_COLUMNS."""
+        if not self.require_data().has_events:
+            return pd.DataFrame(columns=EVENT_COLUMNS)
+        found = "-[e:EVENT]->(i:Item) RETURN u.id, i.id, e.type, e.order_id, e.count, e.timestamp"
+        if users is None:
+            rows = self.run(f"MATCH (u:User){found}")
+        else:
+            text = f"UNWIND $users AS user MATCH (u:User {{id: user}}){found}"
+            rows = self.run(text, users=list(users))
+        return pd.DataFrame(rows, columns=EVENT_COLUMNS)
 
     def _catalogue(self, label: Label) -> pd.DataFrame:
         """Every node's own properties as text, a list's entries joined by `|`."""
@@ -165,9 +200,13 @@ class Session(ABC):
 
     @abstractmethod
     def add(
-        self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]
+        self,
+        header: Header,
+        nodes: Sequence[NodeChanges],
+        updates: dict[Link, Update],
+        events: EventChanges | None = None,
     ) -> None:
-        """Write the header, then the nodes, then the added and changed links."""
+        """Write the header, the nodes, the removed, added and changed links, and the events."""
 
     @abstractmethod
     def put_model(
@@ -188,9 +227,10 @@ class Session(ABC):
     @abstractmethod
     def drop_model(self, record: ModelRecord) -> None: ...
 
-    @abstractmethod
-    def drop_user(self, user: str) -> None:
-        """Remove our edges at a user and, if the node is ours, the node with its ratings and trust."""
+    def drop_nodes(self, label: Label, ids: Sequence[str]) -> None:
+        """Remove our edges at these users or items and, if the nodes are ours, the nodes with
+        their ratings, events and trust. Unknown ids are skipped."""
+        raise NotImplementedError
 
     @abstractmethod
     def drop_all(self) -> None:

@@ -26,11 +26,17 @@ class Header:
     attachment: Attachment | None = None
     min_rating: float | None = None
     loads: int = 0  # Counts the changes other than live ones.
+    goal: str | None = None  # The type of event that RATED summarises.
+    has_events: bool = False  # Whether there may be EVENT relationships.
     format: int = field(default=FORMAT, compare=False)  # As it was read.
 
     def applied_to(self, ratings: Ratings) -> Ratings:
         return replace(
-            ratings, kind=self.kind, stated_scale=self.stated_scale, min_rating=self.min_rating
+            ratings,
+            kind=self.kind,
+            stated_scale=self.stated_scale,
+            min_rating=self.min_rating,
+            goal=self.goal,
         )
 
     def to_properties(self) -> dict[str, Any]:
