@@ -15,7 +15,9 @@ COLUMNS = ["user", "item", "count", "timestamp", "order_id", "type"]
 
 
 def log_of(rows, kind="counts", goal=None, **options):
-    frame = pd.DataFrame(rows).reindex(columns=COLUMNS if hasattr(rows, "columns") else range(6))
+    if isinstance(rows, list):
+        rows = [dict(zip(COLUMNS, row, strict=False)) for row in rows]
+    frame = pd.DataFrame(rows, columns=COLUMNS)
     user, item, count, time, order, type_ = (frame[column] for column in frame)
     values, times = count.to_numpy(float), time_array(time)
     return Ratings.from_events(

@@ -208,7 +208,9 @@ class Ratings:
         if self.kind != "ratings" or not len(values):
             return IMPLICIT
         low, high = self.stated_scale or (float(values.min()), float(values.max()))
-        return IMPLICIT if low == high else Scale(low, high, float(values.mean()), implicit=False)
+        if low == high:
+            return IMPLICIT
+        return Scale(low, high, float(values.mean()), False, stated=self.stated_scale is not None)
 
     @cached_property
     def by_user(self) -> Sparse:
@@ -425,6 +427,11 @@ class Ratings:
         users = _union(named.get("User", self.users), () if trust is None else trust.users)
         wider = self.including(users, named.get("Item", ()))
         return replace(wider, catalogues=self.catalogues | catalogues, trust=trust or self.trust)
+
+    def updated(self, newer: "Ratings") -> "Update":
+        from graphrec.core.merging import merge
+
+        return merge(self, newer)
 
     def with_histories(self, histories: Mapping[str, Mapping[str, float | None]]) -> Self:
         """With these users' entries in place of those that they had, and no times or events."""

@@ -60,7 +60,7 @@ class DataMethods(GraphBase):
     def ratings(self, described: bool = False) -> Ratings | None:
         """The stored ratings, or None before any are loaded. `described` adds properties and trust."""
         with self._store.reading() as session:
-            also = DESCRIPTIONS if described else ("times",)
+            also = DESCRIPTIONS if described else ("times", "events")
             return session.ratings(also) if session.header else None
 
     def scale(self) -> tuple[float, float] | None:

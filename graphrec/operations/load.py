@@ -54,7 +54,7 @@ def load(session: Session, new: Ratings) -> LoadReport:
     old = session.header
     if old:
         require_own_ratings(session)
-    stored = session.ratings({"trust", "times"}) if old else new.emptied()
+    stored = session.ratings({"trust", "times", "events"}) if old else new.emptied()
     if len(stored) and stored.kind != new.kind:
         raise DataError(
             f"The graph holds {stored.kind} and this file holds {new.kind}. "
@@ -75,6 +75,7 @@ def load(session: Session, new: Ratings) -> LoadReport:
     revision, loads = (old.revision, old.loads) if old else (0, 0)
     revision += counted or int(grown or rescaled)
     header = Header(merged.kind, merged.stated_scale, revision, None, merged.min_rating, loads)
+    header = replace(header, goal=merged.goal, has_events=bool(merged.events))
     users = node_statistics(merged, stored, "User", row_numbers(merged.seen.starts)[update.touched])
     nodes = [
         NodeChanges("User", users.properties.assign(_revision=revision)),
@@ -82,7 +83,12 @@ def load(session: Session, new: Ratings) -> LoadReport:
         *(NodeChanges(label, catalogue) for label, catalogue in new.catalogues.items()),
     ]
     if header != old or any(len(changes.properties) for changes in nodes):
-        session.add(replace(header, loads=loads + 1), nodes, updates)
+        session.add(
+            replace(header, loads=loads + 1),
+            nodes,
+            updates,
+            *([update.events] if update.events else []),
+        )
     stale = tuple(record.name for record in session.models() if record.revision != revision)
     return LoadReport(new, int(update.added.sum()), int(update.changed.sum()), stale)
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from graphrec import progress
 from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
+from graphrec.core.events import EventChanges
 from graphrec.core.ids import Label
 from graphrec.core.ratings import NO_TIME, Block, Ratings, Update
 from graphrec.store.embedded.connection import EmbeddedConnection
@@ -153,13 +154,22 @@ class EmbeddedSession(EmbeddedConnection):
                 self.rows(f"ALTER TABLE {change}", {})
             self.rows("MATCH (g:Graphrec) DELETE g", {})
         self.rows(
+            "CREATE REL TABLE IF NOT EXISTS EVENT(FROM User TO Item, "
+            "type STRING, order_id STRING, count DOUBLE, timestamp INT64)",
+            {},
+        )
+        self.rows(
             "MERGE (g:Graphrec {format: $format}) SET g.settings = $settings",
             header.to_properties(),
         )
         self.header = replace(header, format=FORMAT)
 
     def add(
-        self, header: Header, nodes: Sequence[NodeChanges], updates: dict[Link, Update]
+        self,
+        header: Header,
+        nodes: Sequence[NodeChanges],
+        updates: dict[Link, Update],
+        events: EventChanges | None = None,
     ) -> None:
         links = sum(len(update.ratings) for update in updates.values())
         self.start_writing(links + sum(changes.properties.size for changes in nodes))
@@ -169,6 +179,8 @@ class EmbeddedSession(EmbeddedConnection):
                 self._put_nodes(changes)
             for link, update in updates.items():
                 self._put_links(link, update)
+            if events:
+                self._load("COPY EVENT FROM $rows", events.added)
 
     def _put_links(self, link: Link, update: Update) -> None:
         change = (
