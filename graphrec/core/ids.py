@@ -1,37 +1,86 @@
-"""Ids are text, exactly as written. Numbers are accepted and mean their usual spelling."""
+"""Ids are text, as written less surrounding white space. A number means its usual spelling."""
 
+import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Indices, Integers
 
 Id = str | int
 Label = Literal["User", "Item", "Cluster"]
 MAX_ID_LENGTH = 1000
+ID_RULE = f"text of 1 to {MAX_ID_LENGTH:,} characters, in valid Unicode and with no zero byte"
+_FORBIDDEN = re.compile("[\0\ud800-\udfff]")
 
 
-def as_id(value: object) -> str:
-    """7, 7.0 and "7" are one id; "007" is another."""
+def as_id(value: object, role: str = "id") -> str:
+    """The id that a caller's value means. Every id from outside passes through here.
+
+    7, 7.0, "7" and " 7 " are one id; "007" is another. `role` names the value in the error.
+    """
+    missing = value is None or value is pd.NA or (isinstance(value, float) and np.isnan(value))
+    text = "" if missing else _spelling(value).strip()
+    if not 0 < len(text) <= MAX_ID_LENGTH or _FORBIDDEN.search(text):
+        raise UsageError(f"The {role} must be {ID_RULE}, not {ascii(value)[:60]}.")
+    return text
+
+
+def as_ids(values: Id | Iterable[Id]) -> list[str]:
+    """One id or several, as a list."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return [as_id(values)]
+    return [as_id(value) for value in values]
+
+
+def breaks_id_rule(ids: pd.Series) -> pd.Series:
+    """Which of these trimmed texts `as_id` would refuse."""
+    return ~ids.str.len().between(1, MAX_ID_LENGTH) | ids.str.contains("\0", regex=False)
+
+
+def _spelling(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
-    return str(value)
+    if isinstance(value, Decimal) and "." in (digits := f"{value:f}"):
+        return digits.rstrip("0").rstrip(".")
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
 
 
 def as_text(value: object) -> str | None:
     """A property's value, with a list's entries joined by `|`."""
     if isinstance(value, list | tuple | np.ndarray):
-        return "|".join(map(as_id, value))
-    return None if value is None else as_id(value)
+        return "|".join(map(_spelling, value))
+    return None if value is None else _spelling(value)
 
 
-def as_ids(values: Id | Iterable[Id]) -> list[str]:
-    """One id or several, as a list."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        return [as_id(values)]
-    return [as_id(value) for value in values]
+def look_alike_note(loaded: pd.Index, stored: pd.Index, label: Label) -> str | None:
+    """A note on new ids that may be other spellings of stored ones, or of each other.
+
+    Ids look alike if they differ only in Unicode form or a final ".0". A new id also looks like
+    a stored one that differs in letter case, surrounding spaces or leading zeros.
+    """
+    new = loaded[~loaded.isin(stored)]
+    if new.empty:
+        return None
+    ids = pd.Series(stored.append(new), dtype="str")
+    is_new = pd.Series(ids.index >= len(stored))
+    strict = ids.str.normalize("NFKC").str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    loose = strict.str.strip().str.lower().str.lstrip("0")
+    across = is_new & loose.isin(loose[~is_new])
+    alike = across | (is_new & strict.duplicated())
+    if not alike.any():
+        return None
+    first = int(alike.argmax())
+    keys = loose if across[first] else strict
+    twin = ids[keys == keys[first]].iloc[0]
+    return (
+        f"New {label.lower()} ids that look like other ids, and are kept apart from them: "
+        f"{alike.sum():,}, such as {ids[first]!a} and {twin!a}."
+    )
 
 
 def sorted_ids(ids: Iterable[str]) -> pd.Index:
@@ -46,18 +95,23 @@ def sorted_ids(ids: Iterable[str]) -> pd.Index:
 def _distinct(column: pd.Series) -> tuple[Integers, pd.Index]:
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     if distinct.dtype != "str":
-        distinct = pd.Index([as_id(value) for value in distinct.tolist()], dtype="str")
+        distinct = pd.Index([_spelling(value) for value in distinct.tolist()], dtype="str")
     return codes, distinct
 
 
 def as_id_column(column: pd.Series) -> pd.Index:
-    """A whole column as ids."""
+    """A column of ids that are stored or were read already, as text."""
     codes, distinct = _distinct(column)
     return distinct.take(codes)
 
 
 def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
     """Each entry's index among the column's distinct ids, and those ids in code-point order."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+        used, codes = np.zeros(len(column.cat.categories), bool), column.cat.codes.to_numpy()
+        used[codes] = True
+        ids = sorted_ids(column.cat.categories[used])
+        return ids.get_indexer(column.cat.categories).astype(np.uint32)[codes], ids
     codes, distinct = _distinct(column)
     ranks, ids = pd.factorize(distinct, sort=True)
     return ranks.astype(np.uint32)[codes], ids

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import scipy  # It imports `sparse` on first use, which spares the other methods.
 
+from graphrec.core.properties import list_entries, property_numbers
 from graphrec.errors import DataError, UsageError, choices_hint, missing_extra
 
 KINDS = ("category", "number", "flag", "text")
-_LIST = r"\s*[|;]\s*"
 
 
 def guess_features(catalogue: pd.DataFrame) -> dict[str, str]:
@@ -21,12 +21,12 @@ def guess_features(catalogue: pd.DataFrame) -> dict[str, str]:
 def _kind_of(cells: pd.Series) -> str | None:
     if cells.empty:
         return None
-    numbers = pd.to_numeric(cells, errors="coerce")
+    numbers = property_numbers(cells)
     if np.isfinite(numbers).all():
         return "flag" if numbers.isin([0, 1]).all() else "number"
     if cells.nunique() < 2:
         return None
-    entries = cells.str.split(_LIST, regex=True).explode()
+    entries = list_entries(cells)
     if entries.str.count(r"\s+").mean() >= 3:
         return "text"
     return "category" if entries.nunique() <= max(0.8 * len(entries), 10) else None
@@ -64,8 +64,7 @@ def feature_matrix(
 
 
 def _one_hot(cells: pd.Series) -> scipy.sparse.csc_array:
-    entries = cells.dropna().str.casefold().str.split(_LIST, regex=True).explode()
-    entries = entries[entries != ""]
+    entries = list_entries(cells)
     codes, categories = pd.factorize(entries, sort=True)
     places = entries.index.to_numpy(), codes
     return scipy.sparse.csc_array(
@@ -85,7 +84,7 @@ def _tf_idf(cells: pd.Series) -> scipy.sparse.csc_array:
 
 
 def _numbers(cells: pd.Series, standardize: bool) -> scipy.sparse.csc_array:
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    numbers = property_numbers(cells)
     if (bad := cells.notna() & ~np.isfinite(numbers)).any() or numbers.isna().all():
         example = cells[bad].head(1).tolist()
         raise DataError(
