@@ -55,12 +55,30 @@ TRUSTS = EdgeType(
 IN_CLUSTER = EdgeType("IN_CLUSTER", "User", "Cluster", {})
 DEVIATES = EdgeType("DEVIATES", "Cluster", "Item", {"value": float})
 CHOSE = EdgeType("CHOSE", "Cluster", "Item", {"value": float})
+# A blend's edge. `weight` ranks an item's neighbours, the next four are multiplied by the votes of
+# those names, and `reason` numbers the evidence that counts most.
+LEADS_TO = EdgeType(
+    "LEADS_TO",
+    "Item",
+    "Item",
+    dict.fromkeys(("weight", "latest", "recent", "lasting", "overall"), float) | {"reason": int},
+)
 # Only some models have these. Where one is absent it reads as 0.
 OPTIONAL_PROPERTIES = ("slope", "offset")
 
 EDGE_TYPES = {
     edge.name: edge
-    for edge in (HORTS, PREDICTS, SIMILAR_USER, SIMILAR_ITEM, TRUSTS, IN_CLUSTER, DEVIATES, CHOSE)
+    for edge in (
+        HORTS,
+        PREDICTS,
+        SIMILAR_USER,
+        SIMILAR_ITEM,
+        TRUSTS,
+        IN_CLUSTER,
+        DEVIATES,
+        CHOSE,
+        LEADS_TO,
+    )
 }
 
 

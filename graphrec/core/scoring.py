@@ -1,9 +1,9 @@
 """The parameters that matter when a question is asked, as opposed to when edges are made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Rule = Literal["user", "item", "path", "smoothed", "baseline", "everyone"]
+Rule = str  # A key of `graphrec.rules.RULES`.
 Purpose = Literal["lists", "ratings", "both"]
 Rank = Literal["evidence", "prediction", "frequency"]
 
@@ -33,7 +33,7 @@ class Scoring:
     k: int
     damping: float
     purpose: Purpose = "both"  # What it is made for, and so chosen for when no model is named.
-    center: bool = True  # User rule: a rating deviates from its rater's mean, not the asker's.
+    center: bool = True  # User rule: a rating deviates from its rater's mean, not the user's.
     smoothed_weight: float = 0.0
     user_ridge: float = 0.0
     learned_share: float = 0.0
@@ -41,3 +41,5 @@ class Scoring:
     max_depth: int = 1
     weighted_paths: bool = False
     enough_users: int = EVERY
+    # What a blend learned from the data, by name.
+    learned: dict[str, float] = field(default_factory=dict, hash=False)

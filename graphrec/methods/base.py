@@ -126,6 +126,13 @@ class Method(ABC):
             )
         return method
 
+    def learned_from(self, ratings: Ratings) -> Self:
+        """`for_data`, plus whatever the method learns from held-out data.
+
+        It may be slow. A second call changes nothing.
+        """
+        return self.for_data(ratings)
+
     def scoring(self) -> Scoring:
         """The settings that questions need. Call it on the result of `for_data`."""
         k = limit("all" if "k" in self.unused else settled(self.k))
@@ -134,7 +141,7 @@ class Method(ABC):
 
     def edges(self, ratings: Ratings, only: Iterable[str] | None = None) -> tuple[Edges, ...]:
         """Run the recipe: for every node, or just for the edges that the nodes in `only` keep."""
-        method, nodes = self.for_data(ratings), None
+        method, nodes = self.learned_from(ratings), None
         if only is not None:
             ids = ids_of(ratings, EDGE_TYPES[method.scoring().edge_type].source)
             nodes = np.flatnonzero(ids.isin(list(only)))
@@ -156,7 +163,7 @@ class Method(ABC):
     def fit(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> Model:
         """Build a model in memory, with no database. `options` are those of `read_ratings`."""
         data = read_ratings(ratings, **options)
-        method = self.for_data(data)
+        method = self.learned_from(data)
         return Model(str(method), method.scoring(), data.scale, data, method._recipe(data, None))
 
     def rescored(self, model: Model) -> Model:
