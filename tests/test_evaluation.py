@@ -10,7 +10,8 @@ from sklearn import metrics
 import graphrec
 from graphrec import DataError, UsageError, sample
 from graphrec.core.synthetic import synthetic_ratings
-from graphrec.evaluation.metrics import judge, margins, summary
+from graphrec.evaluation.findings import Findings
+from graphrec.evaluation.metrics import Criteria, judge, margin, summary
 from graphrec.evaluation.splits import folds_of, given_fold
 from graphrec.methods import METHODS
 from tests.chromium import chromium_page
@@ -73,7 +74,7 @@ def test_mistakes(options, error, message):
 def test_the_test_part_never_reaches_the_model():
     train, test = table("u1: a=2, b=3; u2: a=3"), table("u1: a=2, c=100; u2: b=100")
     fold = given_fold(graphrec.read_ratings(train), graphrec.read_ratings(test))
-    assert (len(fold.test), fold.train.scale.high) == (2, 3)
+    assert (len(fold.targets()), fold.train.scale.high) == (2, 3)
     results = graphrec.evaluate([], train=train, test=test).set_index("method")
     assert results.loc["popular", "mae"] == (97.5 + 97) / 2
 
@@ -83,7 +84,7 @@ def test_metrics_match_scikit_learn(frame):
     model, test = graphrec.ItemKNN().fit(fold.train), fold.test.to_frame()
     size = len(fold.train.items)
     predicted = model.predict(test)
-    ours, whole = (summary(judge(model, fold, n, 4).users) for n in (10, size))
+    ours, whole = (summary(judge(model, fold, Criteria(n, 4)).users) for n in (10, size))
     assert ours["rmse"] == pytest.approx(
         metrics.root_mean_squared_error(test.rating, predicted.prediction)
     )
@@ -103,10 +104,14 @@ def test_metrics_match_scikit_learn(frame):
     )
     assert ours["recall"] == pytest.approx(metrics.recall_score(truth, listed, average="samples"))
     assert ours["hit_rate"] == pytest.approx((truth * listed).any(axis=1).mean())
+    assert ours["mrr"] == pytest.approx((truth * listed / ranks).max(axis=1).mean())
     assert whole["map"] == pytest.approx(
         metrics.average_precision_score(truth, -ranks, average="samples")
     )
-    outcome, shares = judge(model, fold, 10, 4), fold.train.item_counts / len(fold.train.users)
+    outcome, shares = (
+        judge(model, fold, Criteria(10, 4)),
+        fold.train.item_counts / len(fold.train.users),
+    )
     assert outcome.catalogue == pytest.approx(listed.any().sum() / np.count_nonzero(shares))
     assert outcome.novelty == pytest.approx(
         np.average(-np.log2(shares.clip(1e-9)), weights=listed.sum())
@@ -123,13 +128,20 @@ def test_all_unseen_items_are_ranked():
 
 def test_intervals_match_a_bootstrap_over_users():
     fold = next(folds_of(graphrec.read_ratings(synthetic_ratings(40_000)), "holdout:0.2"))
-    users = judge(graphrec.ItemKNN().fit(fold.train), fold, 10, None).users
-    draws = pd.DataFrame(
-        summary(users.sample(frac=1, replace=True, random_state=n)) for n in range(300)
+    ours, theirs = (
+        judge(graphrec.ItemKNN(keep=keep).fit(fold.train), fold, Criteria()).users
+        for keep in (20, 30)
     )
-    assert margins(users) == pytest.approx(
-        (1.96 * draws[["rmse", "ndcg"]].std()).to_dict(), rel=0.15
+    draws, others = (
+        pd.DataFrame(
+            summary(users.sample(frac=1, replace=True, random_state=n)) for n in range(300)
+        )
+        for users in (ours, theirs)
     )
+    for metric in ("rmse", "ndcg"):
+        assert margin(metric, ours) == pytest.approx(1.96 * draws[metric].std(), rel=0.15)
+        paired = 1.96 * (draws - others)[metric].std()
+        assert margin(metric, ours, theirs) == pytest.approx(paired, rel=0.15)
 
 
 def test_evaluate_shows_the_yardsticks_and_needs_no_database(cli, tmp_path):
@@ -141,26 +153,41 @@ def test_evaluate_shows_the_yardsticks_and_needs_no_database(cli, tmp_path):
 
 
 @only_embedded
-def test_compare_names_winners_that_build(graph, cli, tmp_path):
+def test_compare_gives_paired_differences_and_a_report_that_explains_itself(graph, cli, tmp_path):
     graph.load(sample.RATINGS, items=sample.FILMS)
     result = cli("compare", "--split", "kfold:2", "--format", "json", "--report", "report.html")
     results = pd.DataFrame(json.loads(result.stdout)).set_index("method")
     assert {*METHODS, "user-knn:similarity=msd"} <= set(results.index)
     assert "user-knn:similarity=pearson" not in results.index
-    lists, ratings = (line.split("graphrec ")[1] for line in result.stderr.splitlines())
-    assert (lists, ratings) == (f"build {results.ndcg.idxmax()}", f"build {results.rmse.idxmin()}")
-    cli(*lists.split())
+    lists, ratings = result.stderr.splitlines()[-2:]
+    assert results.ndcg.idxmax() in lists and results.rmse.idxmin() in ratings
+    assert results.ndcg_diff.tolist() == pytest.approx(results.ndcg - results.ndcg.max())
+    assert results.rmse_diff.tolist() == pytest.approx(results.rmse - results.rmse.min())
 
     with chromium_page(tmp_path.as_uri()) as page:
         page.goto((tmp_path / "report.html").as_uri())
         assert page.locator("svg").count() == 2 and page.locator("tbody tr").count() == len(results)
         assert lists in page.locator("li").first.inner_text()
+        defined = set(page.locator("dt").all_inner_texts())
+        assert {"popular", "bias", *page.locator("th").all_inner_texts()[1:]} == defined
         assert page.refused == []
+
+
+def test_a_winner_beats_every_other_method_beyond_the_noise():
+    def findings(margins):
+        rows = {"method": ["a", "b", "c"], "ndcg": [0.3, 0.29, 0.1], "ndcg_diff": [0, -0.01, -0.2]}
+        results = pd.DataFrame(rows).assign(ndcg_diff_ci=margins)
+        blanks = dict.fromkeys(["rmse", "rmse_diff", "rmse_diff_ci"], np.nan)
+        return Findings(results.assign(**blanks), "", "", 10, {}, {}, ())
+
+    assert findings([0, 0.005, 0.1]).advice() == ["Best for lists: graphrec build a"]
+    assert findings([0, 0.005, 0.3]).leaders == {"lists": ["a", "c"]}
+    assert findings([0, 0.02, 0.1]).winners == findings([np.nan] * 3).winners == {}
 
 
 def test_compare_leaves_out_what_implicit_data_cannot_use():
     comparison = graphrec.compare(sample.RATINGS, implicit=True, split="holdout:0.3")
-    assert list(comparison.winners) == ["lists"]
+    assert list(comparison.leaders) == ["lists"]
     assert not {"predictability", "bias", "content", "item-knn:similarity=cosine"} & set(
         comparison.results.method
     )

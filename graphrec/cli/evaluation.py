@@ -11,15 +11,15 @@ from graphrec.cli.output import note, progress_bar, show, show_text
 from graphrec.cli.read_options import read_options
 from graphrec.errors import UsageError
 
-_SPLITS = "kfold:5, holdout:0.2, given:10, time:0.2 or until:TIME."
+_SPLITS = "kfold:5, holdout:0.2, given:10, last:1, time:0.2 or until:TIME."
 _IN_A_TABLE = [
     "method",
     "ndcg",
-    "ndcg_ci",
-    "ndcg_light",
-    "ndcg_heavy",
+    "ndcg_diff",
+    "ndcg_diff_ci",
     "rmse",
-    "rmse_ci",
+    "rmse_diff",
+    "rmse_diff_ci",
     "fit_seconds",
 ]
 
@@ -34,6 +34,9 @@ def _judging_options(command: Callable[..., None]) -> Callable[..., None]:
             type=float,
             metavar="R",
             help="The least rating that is a hit. [default: the top quarter of the scale]",
+        ),
+        click.option(
+            "--include-seen", is_flag=True, help="Count items that the user had already as hits."
         ),
         click.option("-n", default=10, show_default=True, help="The length of the lists judged."),
         click.option(
@@ -89,7 +92,9 @@ def evaluate(
 
 
 @click.command()
-@click.option("--split", help=f"{_SPLITS} [default: kfold:5; holdout:0.2 for large data]")
+@click.option(
+    "--split", help=f"{_SPLITS} [default: the latest fifth; with no times, kfold:5 or holdout:0.2]"
+)
 @click.option(
     "--report", metavar="FILE.html", callback=writable, help="Also write a page with plots."
 )
@@ -98,7 +103,7 @@ def evaluate(
 def compare(
     data: str | None, report: str | None, format: str | None, output: str | None, **options: Any
 ) -> None:
-    """Measure every method and similarity that suits the data, and name the best.
+    """Measure every method and similarity that suits the data, and name any clear winner.
 
     Example: graphrec compare --data ratings.csv --report methods.html
     """
@@ -114,7 +119,7 @@ def compare(
         format,
         output,
     )
-    note("\n".join(comparison.advice()))
+    note("\n".join([*comparison.notes, *comparison.advice()]))
     if report:
         comparison.report(report)
 
@@ -123,7 +128,7 @@ def compare(
 @click.argument("method")
 @click.option(
     "--metric",
-    help="rmse, mae, ndcg, recall, precision, map or hit_rate. [default: what the method is for]",
+    help="rmse, mae, ndcg, recall, precision, map, mrr or hit_rate. [default: what the method is for]",
 )
 @click.option(
     "--seconds",
@@ -135,7 +140,7 @@ def compare(
 @click.option(
     "--trials", type=click.IntRange(1), default=1000, show_default=True, help="Nor after this many."
 )
-@click.option("--split", default="holdout:0.1", show_default=True, help=_SPLITS)
+@click.option("--split", help=f"{_SPLITS} [default: for lists the latest tenth; else holdout:0.1]")
 @_judging_options
 def tune(method: str, data: str | None, **options: Any) -> None:
     """Search a method's parameters, and print the best as build takes it.
@@ -149,7 +154,7 @@ def tune(method: str, data: str | None, **options: Any) -> None:
     scores = tuning.trials.set_index("method")[tuning.metric]
     best = scores.loc[[tuning.best]].iloc[0]
     note(
-        f"Validation {tuning.metric} over {len(scores)} trials: {best:.4f}, "
+        f"Validation {tuning.metric} on {tuning.split} over {len(scores)} trials: {best:.4f}, "
         f"from {scores.iloc[0]:.4f} untuned."
     )
     show_text(tuning.best)

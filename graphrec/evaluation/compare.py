@@ -1,51 +1,37 @@
 """Every suitable method on one data set."""
 
 import os
-from dataclasses import dataclass
-from typing import Unpack
+from itertools import chain
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
-from graphrec.evaluation.evaluate import run_trials
-from graphrec.evaluation.metrics import margins, summary
-from graphrec.evaluation.splits import folds_of
+from graphrec.evaluation.evaluate import YARDSTICKS, Trial, run_trials
+from graphrec.evaluation.findings import ACTIVITY, METRIC_FOR, Findings
+from graphrec.evaluation.metrics import Criteria, margin, summary
+from graphrec.evaluation.splits import Fold, folds_of, later_split
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
+from graphrec.kernels.arrays import Integers
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods import METHODS, Method, method
 
-ACTIVITY = ("light", "medium", "heavy")
 # Up to this many ratings, five folds are quick and narrow the intervals much.
 _SMALL = 200_000
+# From this share of repeats among the test pairs, leaving them out deserves a note.
+_MANY_REPEATS = 0.1
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """`results` has a row per method, best list first. `ndcg_ci` and `rmse_ci` are the half-widths
-    of 95% intervals, and `ndcg_light` and the like are for each third of the users by activity."""
+class Comparison(Findings):
+    """What `compare` returns. `results` has a row per method, the best list first.
 
-    results: pd.DataFrame
-    data: str
-    split: str
-    n: int
-    activity: dict[str, str]  # Each third's range of training ratings.
-
-    @property
-    def winners(self) -> dict[str, str]:
-        """The best method for "lists" and, on explicit data, for "ratings"."""
-        results = self.results.set_index("method")
-        best = {"lists": str(results["ndcg"].idxmax())}
-        return best | (
-            {"ratings": str(results["rmse"].idxmin())} if results["rmse"].notna().any() else {}
-        )
-
-    def advice(self) -> list[str]:
-        return [
-            f"Best for {purpose}: graphrec build {spec}" for purpose, spec in self.winners.items()
-        ]
+    Beside the columns of `evaluate`, `ndcg_diff` and `rmse_diff` are the differences from the best
+    method on the same users. A column ending in `_ci` is half of a 95% confidence interval, and
+    `_light`, `_medium` and `_heavy` are for each third of the users by activity.
+    """
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page with plots."""
@@ -57,7 +43,7 @@ class Comparison:
 def suitable_methods(ratings: Ratings) -> dict[str, Method]:
     """Every method's defaults, and each other similarity, that can work on such data."""
     specs = [
-        *METHODS,
+        *(name for name in METHODS if name not in YARDSTICKS),
         *(
             f"{name}:similarity={kind}"
             for name in ("user-knn", "item-knn")
@@ -87,30 +73,67 @@ def compare(
     split: str | None = None,
     n: int = 10,
     relevant: float | None = None,
+    include_seen: bool = False,
     seed: int = 0,
     **options: Unpack[ReadOptions],
 ) -> Comparison:
-    """Evaluate all that suits the data. By default in five folds, or one hold-out if it is large."""
-    ratings = read_ratings(data, **options)
-    split = split or ("kfold:5" if len(ratings) <= _SMALL else "holdout:0.2")
-    trials = run_trials(suitable_methods(ratings), folds_of(ratings, split, seed), n, relevant)
-    histories = next(iter(trials.values())).users["history"]
-    thirds = np.searchsorted(histories.quantile([1 / 3, 2 / 3]), histories)
-    rows = []
-    for name, trial in trials.items():
-        users = trial.users
-        row = (
-            {"method": name}
-            | trial.row()
-            | {f"{key}_ci": value for key, value in margins(users).items()}
-        )
-        for third, label in enumerate(ACTIVITY):
-            part = summary(users[thirds == third])
-            row |= {f"{key}_{label}": part[key] for key in ("ndcg", "rmse")}
-        rows.append(row)
-    ranges = histories.groupby(thirds).agg(["min", "max"])
-    activity = {ACTIVITY[third]: f"{low} to {high}" for third, low, high in ranges.itertuples()}
-    results = pd.DataFrame(rows).sort_values(
-        "ndcg", ascending=False, kind="stable", ignore_index=True
+    """Evaluate every method and similarity that suits the data.
+
+    Args:
+        data: The ratings or events to split.
+        split: As for `evaluate`. By default the latest fifth, if the data has times. Otherwise five
+            folds, or one hold-out if it is large.
+        n, relevant, include_seen, seed, options: As for `evaluate`.
+
+    Example:
+        >>> comparison = graphrec.compare("ratings.csv", split="holdout:0.3")
+        >>> comparison.results["ndcg_diff"][0].item()
+        0.0
+        >>> list(comparison.leaders)
+        ['lists', 'ratings']
+    """
+    ratings, criteria = read_ratings(data, **options), Criteria(n, relevant, include_seen)
+    random_split = "kfold:5" if len(ratings) <= _SMALL else "holdout:0.2"
+    split = split or later_split(ratings, 0.2) or random_split
+    first = next(folds := folds_of(ratings, split, seed))
+    trials = run_trials(suitable_methods(first.train), chain([first], folds), criteria)
+    users = next(iter(trials.values())).users
+    thirds = np.searchsorted(users["history"].quantile([1 / 3, 2 / 3]), users["history"])
+    ranges = users["history"].groupby(thirds).agg(["min", "max"])
+    return Comparison(
+        _results(trials, thirds),
+        ratings.describe(),
+        split,
+        n,
+        {ACTIVITY[third]: f"{low} to {high}" for third, low, high in ranges.itertuples()},
+        {name: meaning for name, meaning in YARDSTICKS.items() if name in trials},
+        _notes(split, users, first, include_seen),
     )
-    return Comparison(results, ratings.describe(), split, n, activity)
+
+
+def _results(trials: dict[str, Trial], thirds: Integers) -> pd.DataFrame:
+    rows: dict[str, dict[str, Any]] = {name: trial.row() for name, trial in trials.items()}
+    users = {name: trial.users for name, trial in trials.items()}
+    for metric in METRIC_FOR.values():
+        scores = {name: row[metric] for name, row in rows.items()}
+        best = (min if metric == "rmse" else max)(scores, key=scores.__getitem__)
+        for name, row in rows.items():
+            row[f"{metric}_ci"] = margin(metric, users[name])
+            row[f"{metric}_diff"] = scores[name] - scores[best]
+            row[f"{metric}_diff_ci"] = margin(metric, users[name], users[best])
+            for third, label in enumerate(ACTIVITY):
+                row[f"{metric}_{label}"] = summary(users[name][thirds == third])[metric]
+    results = pd.DataFrame([{"method": name} | row for name, row in rows.items()])
+    return results.sort_values("ndcg", ascending=False, kind="stable", ignore_index=True)
+
+
+def _notes(split: str, users: pd.DataFrame, fold: Fold, include_seen: bool) -> tuple[str, ...]:
+    judged = users.dropna(subset="ndcg")["user"].nunique()
+    notes = [f"The split is {split}, and the lists of {judged:,} users were judged."]
+    new, every = (len(fold.targets(seen).by_user.values) for seen in (False, True))
+    if not include_seen and (repeats := 1 - new / every) >= _MANY_REPEATS:
+        notes.append(
+            f"{repeats:.0%} of the held-out items were ones that their user had already. "
+            "They were left out: --include-seen counts them."
+        )
+    return tuple(notes)

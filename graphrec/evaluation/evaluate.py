@@ -10,13 +10,20 @@ import pandas as pd
 
 from graphrec import progress
 from graphrec.core.ratings import Ratings
+from graphrec.core.times import is_clock_time
 from graphrec.errors import UsageError
-from graphrec.evaluation.metrics import Outcome, judge, summary
+from graphrec.evaluation.metrics import Criteria, Outcome, judge, summary
 from graphrec.evaluation.splits import Fold, folds_of, given_fold
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
 from graphrec.methods import Method, method
-from graphrec.scoring.answers import check_length
+
+YARDSTICKS = {
+    "popular": "The most popular items of all time, for everyone alike",
+    "popular:half_life=7d": "Recent bestsellers: an event counts half as much after each week",
+    "history": "The user's own items",
+    "bias": "The overall mean rating, plus the user's and the item's usual difference from it",
+}
 
 
 @dataclass
@@ -50,23 +57,34 @@ def evaluate(
     split: str | None = None,
     n: int = 10,
     relevant: float | None = None,
+    include_seen: bool = False,
     seed: int = 0,
     **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
-    """One row of metrics for each method, and for the yardsticks `popular` and `bias`.
+    """One row of metrics for each method, and for the yardsticks that suit the data.
 
     Args:
-        data: Ratings to split. Or give `train` and `test`.
-        split: "kfold:5" (the default); "holdout:0.2" of each user's ratings; "given:10", all but
-            that many of the ratings of a fifth of the users; "time:0.2", the latest fifth of all
-            ratings; or "until:2020-01-31", all after that date or number.
+        methods: Methods, or their names with any parameters.
+        data: Ratings or events to split. Or give `train` and `test`.
+        split: "kfold:5" (the default); "holdout:0.2" of each user's ratings or orders; "given:10",
+            all but that many, for a fifth of the users; "last:1", each user's latest event or
+            order; "time:0.2", the latest fifth of the log; or "until:2020-01-31", all after that
+            date or number.
         n: The length of the lists judged.
         relevant: The least rating that counts as a hit. By default the top quarter of the scale.
+        include_seen: Let lists hold items that the user had already, and count those as hits.
+        seed: Seeds a random split.
         options: Those of `read_ratings`.
+
+    Example:
+        >>> results = graphrec.evaluate("user-knn", "ratings.csv", split="holdout:0.2")
+        >>> results["method"].tolist()
+        ['user-knn', 'popular', 'bias']
     """
     specs = [methods] if isinstance(methods, str | Method) else methods
     named = {str(spec): method(spec) for spec in specs}
-    trials = run_trials(named, read_folds(data, train, test, split, seed, options), n, relevant)
+    folds = read_folds(data, train, test, split, seed, options)
+    trials = run_trials(named, folds, Criteria(n, relevant, include_seen))
     return pd.DataFrame([{"method": name} | trial.row() for name, trial in trials.items()])
 
 
@@ -87,19 +105,30 @@ def read_folds(
 
 
 def run_trials(
-    methods: dict[str, Method], folds: Iterable[Fold], n: int, relevant: float | None
+    methods: dict[str, Method], folds: Iterable[Fold], criteria: Criteria
 ) -> dict[str, Trial]:
     """Judge the methods, and after them the yardsticks that suit the data."""
-    n, trials = check_length(n), dict[str, Trial]()
+    trials = dict[str, Trial]()
     for number, fold in enumerate(folds, 1):
-        yardsticks = ["popular"] if fold.train.scale.implicit else ["popular", "bias"]
+        if number == 1:
+            methods = methods | {name: method(name) for name in _yardsticks(fold.train, criteria)}
         entrants = {name: chosen.for_data(fold.train) for name, chosen in methods.items()}
-        entrants |= {name: method(name) for name in yardsticks}
         with progress.task(f"Evaluating fold {number}", len(entrants)) as done, progress.silenced():
             for name, chosen in entrants.items():
                 trial, start = trials.setdefault(name, Trial()), time.perf_counter()
                 model = chosen.fit(fold.train)
                 trial.fit_seconds += time.perf_counter() - start
-                trial.outcomes.append(judge(model, fold, n, relevant))
+                trial.outcomes.append(judge(model, fold, criteria))
                 done(1)
     return trials
+
+
+def _yardsticks(train: Ratings, criteria: Criteria) -> list[str]:
+    suits = {
+        "popular:half_life=7d": train.times is not None and is_clock_time(train.times).all(),
+        # Otherwise every item of the user's own is seen, and cannot be listed.
+        "history": criteria.include_seen or not train.own_events.is_goal(train.goal).all(),
+        "bias": not train.scale.implicit,
+    }
+    suits["history"] = suits["popular:half_life=7d"] = False
+    return [name for name in YARDSTICKS if suits.get(name, True)]

@@ -5,14 +5,37 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
+from graphrec.core.events import among
+from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.evaluation.splits import Fold
-from graphrec.kernels.arrays import Floats, Indices, row_numbers
+from graphrec.kernels.arrays import Floats, Indices, Integers, row_numbers
+from graphrec.kernels.ranking import TopLists
 from graphrec.methods.model import Model
+from graphrec.scoring.answers import check_length
 
-LIST_METRICS = ("ndcg", "recall", "precision", "map", "hit_rate")
-_Z_95 = 1.96
+LIST_METRICS = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate")
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What counts as a hit. The fields are the options of `evaluate`."""
+
+    n: int = 10
+    relevant: float | None = None
+    include_seen: bool = False
+
+    def __post_init__(self) -> None:
+        check_length(self.n)
+
+    def least_relevant(self, train: Ratings) -> float:
+        """By default the top quarter of the scale, or any interaction."""
+        scale = train.scale
+        if self.relevant is not None:
+            return self.relevant
+        return -np.inf if scale.implicit else scale.low + 0.75 * (scale.high - scale.low)
 
 
 @dataclass(frozen=True)
@@ -25,88 +48,96 @@ class Outcome:
     seconds: float
 
 
-def least_relevant(fold: Fold, relevant: float | None) -> float:
-    """By default the top quarter of the scale: 4 and 5 of five stars. Any interaction is relevant."""
-    scale = fold.train.scale
-    if relevant is not None:
-        return relevant
-    return -np.inf if scale.implicit else scale.low + 0.75 * (scale.high - scale.low)
-
-
 def judge(
-    model: Model,
-    fold: Fold,
-    n: int,
-    relevant: float | None,
-    lists: bool = True,
-    ratings: bool = True,
+    model: Model, fold: Fold, criteria: Criteria, lists: bool = True, ratings: bool = True
 ) -> Outcome:
-    """Predict every test rating, and rank all unseen items for each user with a relevant one."""
-    start, test, size = time.perf_counter(), fold.test.seen, len(fold.train.users)
-    users = row_numbers(test.starts)
+    """Predict every test rating, and rank all candidates for each user with a relevant one."""
+    start, size = time.perf_counter(), len(fold.train.users)
+    test = fold.targets(criteria.include_seen)
+    if not len(test.by_user.values):
+        raise DataError(
+            "There is nothing to test on: the test part holds only guests' events, or items that "
+            "their users had already. Give --include-seen, or another split."
+        )
     columns = {
         "user": np.arange(size),
         "history": fold.train.user_counts,
-        "tested": np.diff(test.starts),
+        "tested": np.diff(test.seen.starts),
     }
     if ratings and not model.scale.implicit:
-        predictions, _, sources = model.predict_numbered(
-            users.astype(np.int64), test.indices.astype(np.int64)
-        )
-        misses = predictions - test.values
-        sums = {"squared": misses**2, "absolute": np.abs(misses), "covered": sources == 0}
-        columns |= {name: np.bincount(users, values, size) for name, values in sums.items()}
+        columns |= _error_sums(model, test)
     catalogue = novelty = np.nan
     if lists:
-        liked = test.values >= least_relevant(fold, relevant)
-        if not liked.any():
+        liked = test.pairs[test.seen.values >= criteria.least_relevant(fold.train)]
+        if not len(liked):
             raise DataError(
                 "No test rating is high enough to count as a hit. Give a lower --relevant."
             )
-        metrics, listed = _list_metrics(
-            model, fold.test.pairs[liked], np.bincount(users[liked], minlength=size), n
-        )
-        columns |= metrics
-        counts = fold.train.item_counts
-        catalogue = np.count_nonzero(np.bincount(listed)) / np.count_nonzero(counts)
-        shares = np.maximum(counts[listed], 1) / np.count_nonzero(fold.train.user_counts)
-        novelty = float(-np.log2(shares).mean()) if len(listed) else np.nan
+        asked = np.unique(liked >> 32)
+        lister = model._filtered(include_seen=True) if criteria.include_seen else model
+        top, _ = lister.recommend_numbered(asked, criteria.n)
+        metrics, listed = list_metrics(top, asked, liked, criteria.n)
+        for name, values in metrics.items():
+            columns[name] = np.full(size, np.nan)
+            columns[name][asked] = values
+        catalogue, novelty = catalogue_and_novelty(listed, fold.train)
     frame = pd.DataFrame(columns)
     return Outcome(frame[frame["tested"] > 0], catalogue, novelty, time.perf_counter() - start)
 
 
-def _list_metrics(
-    model: Model,
-    liked_pairs: np.typing.NDArray[np.int64],
-    liked_counts: np.typing.NDArray[np.int64],
-    n: int,
+def _error_sums(model: Model, test: Ratings) -> dict[str, Floats]:
+    """Each user's totals over their test ratings. An item marked as unrated has no error."""
+    rated = ~np.isnan(test.seen.values)
+    users, items = row_numbers(test.seen.starts)[rated], test.seen.indices[rated]
+    predictions, _, sources = model.predict_numbered(users.astype(np.int64), items.astype(np.int64))
+    misses = predictions - test.seen.values[rated]
+    sums = {
+        "predicted": np.ones(len(users)),
+        "squared": misses**2,
+        "absolute": np.abs(misses),
+        "covered": sources == 0,
+    }
+    size = len(test.users)
+    return {name: np.bincount(users, values, size).astype(float) for name, values in sums.items()}
+
+
+def list_metrics(
+    top: TopLists, asked: Integers, relevant: Integers, n: int
 ) -> tuple[dict[str, Floats], Indices]:
-    """Each user's metrics, NaN if nothing is relevant to them; and every item that was listed."""
-    asked = np.flatnonzero(liked_counts)
-    top, _ = model.recommend_numbered(asked, n)
+    """The metrics of each list, and every item that was listed.
+
+    `asked` numbers the lists' users. `relevant` holds their distinct pairs, as in `Ratings.pairs`.
+    """
     filled = np.arange(top.items.shape[1]) < top.sizes[:, None]
     pairs = asked[:, None] << 32 | top.items
-    hits = filled & (liked_pairs.take(np.searchsorted(liked_pairs, pairs), mode="clip") == pairs)
-    ranks, wanted, found = np.arange(1, hits.shape[1] + 1), liked_counts[asked], hits.sum(1)
+    hits = filled & among(pairs.ravel(), relevant).reshape(pairs.shape)
+    wanted, found = np.bincount(relevant >> 32)[asked], hits.sum(1)
+    ranks = np.arange(1, hits.shape[1] + 1)
     discounts = 1 / np.log2(ranks + 1)
-    values = {
-        "ndcg": (hits * discounts).sum(1)
-        / np.cumsum(discounts)[np.minimum(wanted, len(ranks)) - 1],
+    ideal = np.cumsum(discounts)[np.minimum(wanted, len(ranks)) - 1]
+    metrics = {
+        "ndcg": (hits * discounts).sum(1) / ideal,
         "recall": found / wanted,
         "precision": found / n,
         "map": (hits * hits.cumsum(1) / ranks).sum(1) / np.minimum(wanted, n),
-        "hit_rate": found > 0,
+        "mrr": (hits / ranks).max(1),
+        "hit_rate": (found > 0).astype(float),
     }
-    metrics = {name: np.full(len(liked_counts), np.nan) for name in values}
-    for name, column in metrics.items():
-        column[asked] = values[name]
     return metrics, top.items[filled]
+
+
+def catalogue_and_novelty(listed: Indices, train: Ratings) -> tuple[float, float]:
+    """The share of the training items that were listed, and the mean rarity of those listed."""
+    counts = train.item_counts
+    catalogue = np.count_nonzero(counts[np.unique(listed)]) / np.count_nonzero(counts)
+    shares = np.maximum(counts[listed], 1) / np.count_nonzero(train.user_counts)
+    return float(catalogue), float(-np.log2(shares).mean()) if len(listed) else np.nan
 
 
 def summary(users: pd.DataFrame) -> dict[str, float]:
     """Errors are means over ratings, and list metrics means over users."""
     totals = {"rmse": np.nan, "mae": np.nan, "coverage": np.nan}
-    if "squared" in users and (count := users["tested"].sum()):
+    if "squared" in users and (count := users["predicted"].sum()):
         squared, absolute, covered = (
             users[name].sum() / count for name in ("squared", "absolute", "covered")
         )
@@ -114,17 +145,27 @@ def summary(users: pd.DataFrame) -> dict[str, float]:
     return totals | {name: users[name].mean() if name in users else np.nan for name in LIST_METRICS}
 
 
-def margins(users: pd.DataFrame) -> dict[str, float]:
-    """Half the 95% confidence intervals of RMSE and nDCG, with users as the independent units."""
-    overall = summary(users)
-    rmse = np.nan
-    if "squared" in users:
-        excess = (
-            (users["squared"] - overall["rmse"] ** 2 * users["tested"]).groupby(users["user"]).sum()
-        )
-        rmse = np.sqrt((excess**2).sum()) / users["tested"].sum() / (2 * overall["rmse"] or 1)
-    spread = (users["ndcg"] - overall["ndcg"]).groupby(users["user"]).sum()
-    return {
-        "rmse": _Z_95 * rmse,
-        "ndcg": _Z_95 * np.sqrt((spread**2).sum()) / users["ndcg"].count(),
-    }
+def margin(metric: str, users: pd.DataFrame, other: pd.DataFrame | None = None) -> float:
+    """Half the 95% confidence interval of "ndcg" or "rmse", with users as the independent units.
+
+    With `other`, it is that of the difference between two methods on the same users.
+    """
+    parts = _influences(metric, users)
+    if other is not None:
+        parts = parts - _influences(metric, other)
+    if (count := len(parts)) < 2:
+        return np.nan
+    return float(stdtrit(count - 1, 0.975) * np.sqrt((parts**2).sum() * count / (count - 1)))
+
+
+def _influences(metric: str, users: pd.DataFrame) -> pd.Series:
+    """How far each user moves the metric, to first order."""
+    overall = summary(users)[metric]
+    if np.isnan(overall):
+        return pd.Series(dtype=float)
+    if metric == "rmse":
+        excess = users["squared"] - overall**2 * users["predicted"]
+        parts = excess / users["predicted"].sum() / (2 * overall or 1)
+    else:
+        parts = (users[metric].dropna() - overall) / users[metric].count()
+    return pd.Series(parts.groupby(users["user"]).sum())

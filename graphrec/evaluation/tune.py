@@ -11,14 +11,14 @@ from graphrec import progress
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import spec_of
 from graphrec.errors import DataError, UsageError, choices_hint, missing_extra
-from graphrec.evaluation.metrics import LIST_METRICS, judge, summary
+from graphrec.evaluation.metrics import LIST_METRICS, Criteria, judge, summary
 from graphrec.evaluation.spaces import Space, scoring_only, search_space
-from graphrec.evaluation.splits import Fold, folds_of
+from graphrec.evaluation.splits import Fold, folds_of, later_split
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
 from graphrec.methods import Method, parse_method
 from graphrec.methods.model import Model
-from graphrec.scoring.answers import check_can_predict, check_length
+from graphrec.scoring.answers import check_can_predict
 
 _ERRORS = ("rmse", "mae")
 
@@ -30,6 +30,7 @@ class Tuning:
     best: str
     metric: str
     trials: pd.DataFrame
+    split: str
 
     def __str__(self) -> str:
         return self.best
@@ -38,8 +39,8 @@ class Tuning:
 class _Validator:
     """Judges settings on the folds, keeping the best models so far so as to reuse their edges."""
 
-    def __init__(self, folds: list[Fold], metric: str, n: int, relevant: float | None) -> None:
-        self.folds, self.metric, self.n, self.relevant = folds, metric, n, relevant
+    def __init__(self, folds: list[Fold], metric: str, criteria: Criteria) -> None:
+        self.folds, self.metric, self.criteria = folds, metric, criteria
         self.best_loss, self.best_recipe = math.inf, dict[str, Any]()
         self.best_models: list[Model] = []
 
@@ -59,7 +60,7 @@ class _Validator:
         else:
             models = [method.fit(fold.train) for fold in self.folds]
         outcomes = (
-            judge(model, fold, self.n, self.relevant, lists=not predicting, ratings=predicting)
+            judge(model, fold, self.criteria, lists=not predicting, ratings=predicting)
             for model, fold in zip(models, self.folds, strict=True)
         )
         value = summary(pd.concat(outcome.users for outcome in outcomes))[self.metric]
@@ -75,16 +76,28 @@ def tune(
     metric: str | None = None,
     seconds: float = 60,
     trials: int = 1000,
-    split: str = "holdout:0.1",
+    split: str | None = None,
     n: int = 10,
     relevant: float | None = None,
+    include_seen: bool = False,
     seed: int = 0,
     **options: Unpack[ReadOptions],
 ) -> Tuning:
-    """Search a method's parameters on a validation split of `data`. Those stated in `method` stay.
+    """Search a method's parameters on a validation split of `data`.
 
-    No trial starts after `seconds`, or after `trials`. One seed gives one sequence of trials.
-    `metric` defaults to rmse for methods made for predictions, and else to ndcg.
+    Args:
+        method: Its name. Any parameters stated with it stay fixed.
+        data: The training data.
+        metric: By default rmse for methods made for predictions, and else ndcg.
+        seconds, trials: No trial starts after either.
+        split: As for `evaluate`. By default lists are judged on the latest tenth, if the data has
+            times, and everything else on "holdout:0.1".
+        seed: One seed gives one split and one sequence of trials.
+        n, relevant, include_seen, options: As for `evaluate`.
+
+    Example:
+        >>> graphrec.tune("user-knn:keep=5", "ratings.csv", trials=3).best[:15]
+        'user-knn:keep=5'
     """
     try:
         import optuna
@@ -100,12 +113,16 @@ def tune(
         )
     if metric in _ERRORS:
         check_can_predict(ratings.scale)
+    later = None if split or metric in _ERRORS else later_split(ratings, 0.1)
+    split = split or later or "holdout:0.1"
+    folds = list(folds_of(ratings, split, seed))
+    train = folds[0].train
     space = {
-        k: v for k, v in search_space(start, ratings, metric in _ERRORS).items() if k not in stated
+        k: v for k, v in search_space(start, train, metric in _ERRORS).items() if k not in stated
     }
     if not space:
         raise UsageError(f"{method} leaves nothing to tune.")
-    validator = _Validator(list(folds_of(ratings, split, seed)), metric, check_length(n), relevant)
+    validator = _Validator(folds, metric, Criteria(n, relevant, include_seen))
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -116,7 +133,7 @@ def tune(
     with progress.task("Tuning", math.ceil(seconds)) as advance, progress.silenced():
         rows = [(method, *validator.score(start))]
         # The search proper starts from the values nearest to the defaults.
-        study.enqueue_trial(_nearest(space, start.for_data(ratings).parameters()))
+        study.enqueue_trial(_nearest(space, start.for_data(train).parameters()))
         shown = 0
         while len(rows) < trials and (left := deadline - time.monotonic()) > 0:
             trial = study.ask()
@@ -138,7 +155,7 @@ def tune(
     optuna.logging.set_verbosity(verbosity)
     frame = pd.DataFrame(rows, columns=["method", metric, "reused_edges"])
     best = frame[metric].argmin() if metric in _ERRORS else frame[metric].argmax()
-    return Tuning(rows[int(best)][0], metric, frame)
+    return Tuning(rows[int(best)][0], metric, frame, split)
 
 
 def _is_ordered(values: Any) -> bool:
