@@ -6,8 +6,11 @@ import secrets
 import shutil
 import socket
 import subprocess
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import neo4j
 import trustme
@@ -169,3 +172,58 @@ class Server:
 
     def __exit__(self, *_):
         self.kill()
+
+
+class Relay:
+    """A loopback port that leads to a test server, and can drop its connections as a network does."""
+
+    def __init__(self, uri):
+        self._server = urlsplit(uri).hostname, urlsplit(uri).port
+        self._listener, self._sockets = socket.create_server(("127.0.0.1", 0)), []
+        self.uri = f"bolt://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.drop_at = None  # Bytes that end the connection which next sends them.
+        self.idle_seconds = None  # A connection ends when its client is silent for this long.
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client, server = self._listener.accept()[0], socket.create_connection(self._server)
+                self._sockets += [client, server]
+                for end in (client, server):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                client.settimeout(self.idle_seconds)
+                threading.Thread(target=self._send, args=(client, server), daemon=True).start()
+                threading.Thread(target=self._reply, args=(client, server), daemon=True).start()
+
+    def _send(self, client, server):
+        with suppress(OSError):
+            while sent := client.recv(1 << 16):
+                if self.drop_at and self.drop_at in sent:
+                    self.drop_at = None
+                    break
+                server.sendall(sent)
+        _shut(client, server)
+
+    def _reply(self, client, server):
+        with suppress(OSError):
+            while sent := server.recv(1 << 16):
+                client.sendall(sent)
+        _shut(client, server)
+
+    def drop_connections(self):
+        _shut(*self._sockets)
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        _shut(self._listener, *self._sockets)
+        for each in (self._listener, *self._sockets):
+            each.close()
+
+
+def _shut(*sockets):
+    for each in sockets:
+        with suppress(OSError):
+            each.shutdown(socket.SHUT_RDWR)

@@ -176,7 +176,7 @@ def test_a_server_that_is_down(cli, scheme):
 
 
 def test_a_server_that_never_answers(cli, monkeypatch):
-    monkeypatch.setattr("graphrec.store.neo4j.GREETING_SECONDS", 0.5)
+    monkeypatch.setattr("graphrec.store.neo4j.server.GREETING_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         result = cli("--db", f"bolt://127.0.0.1:{silent.getsockname()[1]}", "info", code=1)
     assert "Cannot reach" in result.stderr

@@ -1,33 +1,25 @@
-"""Writing many relationships to Neo4j quickly.
+"""Writing and deleting many relationships in Neo4j quickly.
 
 Each batch sends columns, looks its distinct nodes up once and addresses them by position.
 Batches that run at the same time share no node, so they neither wait nor deadlock.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
-import neo4j
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from graphrec import progress
 from graphrec.kernels.arrays import Indices, Integers
-from graphrec.store.protocol import Result
+from graphrec.store.neo4j.writer import BATCH_LANES, THREADS, Writer
 
-THREADS = 2
-_MOST_DEADLOCKS = 100
 BATCH = 5_000  # Faster than larger ones, and two such transactions fit the smallest heap.
 _TILE = 1_000  # Batches keep to this many targets, as each node touched costs a lookup and a lock.
-
-
-def as_writer(text: str) -> neo4j.Query:
-    """A statement marked so that the next writer can wait for it, should this process die."""
-    return neo4j.Query(text, metadata={"graphrec": "writer"})
 
 
 @dataclass(frozen=True)
@@ -63,7 +55,7 @@ def batch_for(
 
 
 def write_relationships(
-    new_session: Callable[[], neo4j.Session],
+    writer: Writer,
     ends: tuple[End, End],
     columns: Mapping[str, NDArray[Any]],
     action: str,
@@ -73,47 +65,48 @@ def write_relationships(
     """Run `action`, as `batch_for` takes it, for every row."""
     (source, target), stop = ends, Event()
 
-    def send(session: neo4j.Session, batch: Integers) -> None:
-        text, parameters = batch_for(ends, columns, action, batch)
-        despite_deadlocks(lambda: session.run(as_writer(text), constants | parameters).consume())
-
-    def write(rows: Integers) -> None:
+    def write(lane: str, rows: Integers) -> None:
         rows = rows[np.argsort(target.nodes[rows] // _TILE, kind="stable")]
-        with new_session() as session:
+        try:
             for batch in np.split(rows, range(BATCH, len(rows), BATCH)):
                 if stop.is_set() or not len(batch):
                     return
-                send(session, batch)
+                text, parameters = batch_for(ends, columns, action, batch)
+                writer.run(text, constants | parameters, lane)
                 done(len(batch))
+        except BaseException:
+            stop.set()
+            raise
 
     with progress.task(description, len(source.nodes)) as done, ThreadPoolExecutor(THREADS) as pool:
         try:
-            for lanes in _rounds(source.nodes, target.nodes):
-                list(pool.map(write, lanes))
+            for shares in _rounds(source.nodes, target.nodes):
+                list(pool.map(write, BATCH_LANES, shares))
         finally:
             stop.set()
 
 
-def despite_deadlocks(attempt: Callable[[], Result]) -> Result:
-    """Try again if a live change, or an attached graph's owner, got the attempt rolled back.
+def delete_relationships(
+    writer: Writer, nodes: str, pattern: str, parameters: dict[str, Any]
+) -> None:
+    """Delete every `e` of a pattern that starts at a node `n`, a few such nodes at a time.
 
-    The driver's own retries could repeat a CREATE whose commit went unheard.
+    Args:
+        nodes: Clauses that bind `n`, or nothing for any node.
+        pattern: Such as `(n)-[e:RATED]->()`.
     """
-    for _ in range(_MOST_DEADLOCKS):
-        try:
-            return attempt()
-        except neo4j.exceptions.TransientError as error:
-            if not str(error.code).endswith("DeadlockDetected"):
-                raise
-    return attempt()
-
-
-def in_transaction(session: neo4j.Session, work: Callable[[neo4j.Transaction], Result]) -> Result:
-    def attempt() -> Result:
-        with session.begin_transaction() as transaction:
-            return work(transaction)
-
-    return despite_deadlocks(attempt)
+    counts = writer.run(f"{nodes} MATCH {pattern} RETURN elementId(n), count(e)", parameters)
+    sizes = pd.DataFrame(counts, columns=["node", "size"])
+    text = (
+        "UNWIND $nodes AS node MATCH (n) WHERE elementId(n) = node "
+        f"CALL (n) {{ MATCH {pattern} RETURN e }} "
+        "WITH DISTINCT e LIMIT $most DELETE e RETURN count(*)"
+    )
+    most = 2 * BATCH  # Only a group with a hub reaches this, and takes several turns.
+    for _, group in sizes.groupby(sizes["size"].cumsum() // BATCH):
+        asked = parameters | {"nodes": group["node"].tolist(), "most": most}
+        while writer.run(text, asked)[0][0] == most:
+            pass
 
 
 def _rounds(sources: Indices, targets: Indices) -> Iterator[list[Integers]]:
