@@ -16,7 +16,7 @@ from graphrec.store import records
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
 
-TEXTS = ["o'clock", '"; DROP', "`$x`", "a\nb", "\\u0060", "[1,2]", '{"a": 1}', "茶", "=1+1", " "]
+TEXTS = ["o'clock", '"; DROP', "`$x`", "a\nb", "\\u0060", "[1,2]", '{"a": 1}', "茶", "=1+1", "a  b"]
 
 
 def count(graph, pattern):

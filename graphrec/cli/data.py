@@ -10,10 +10,12 @@ from graphrec.cli.read_options import read_options
 
 
 @click.command()
-@click.argument("ratings")
+@click.argument("ratings", required=False)
 @read_options
-def load(ratings: str, **options: Any) -> None:
-    """Add a ratings file to the graph. Loading twice changes nothing.
+def load(ratings: str | None, **options: Any) -> None:
+    """Add ratings or a log of events to the graph. Loading twice changes nothing.
+
+    With no RATINGS, --items, --users or --trust updates just what that file holds.
 
     Example: graphrec load ratings.csv --items movies.csv
     """
@@ -24,18 +26,21 @@ def load(ratings: str, **options: Any) -> None:
 
 
 @click.command()
-@click.option("--user", required=True, help="The user to delete.")
+@click.option("--user", "users", multiple=True, metavar="ID", help="A user to delete. Repeatable.")
+@click.option("--item", "items", multiple=True, metavar="ID", help="An item to delete. Repeatable.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def forget(user: str, yes: bool) -> None:
-    """Delete a user and their ratings, and rebuild every model without them.
+def forget(users: tuple[str, ...], items: tuple[str, ...], yes: bool) -> None:
+    """Delete users or items with their ratings and events, and rebuild every model.
 
     Example: graphrec forget --user Dee
     """
+    from graphrec.operations.forget import named
+
     with opened() as graph:
-        if not yes:
-            click.confirm(f"Delete user {user!r} from {graph.address}?", abort=True, err=True)
-        graph.forget(user)
-    note(f"Forgot user {user!r}.")
+        if (users or items) and not yes:
+            question = f"Delete {named(users, items)} from {graph.address}?"
+            click.confirm(question, abort=True, err=True)
+        note(str(graph.forget(users, item=items)))
 
 
 COMMANDS = (load, forget)

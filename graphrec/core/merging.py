@@ -40,20 +40,46 @@ def merge(stored: Ratings, new: Ratings) -> Update:
     added, removed = _event_changes(old, new, pairs, empty.goal)
     events = old.own_events.only(~removed).joined(added)
     events = events.sorted() if len(added) < len(events) else events
-    summaries = empty.summarising(events.only(among(events.pairs, pairs)))
-
     plain = new.only(~among(new.pairs, pairs))
-    arriving = _latest(plain, summaries, empty).ratings
-    gone = among(old.pairs, pairs) & ~among(old.pairs, summaries.pairs)
-    update = _latest(old.only(~gone), arriving, empty, among(arriving.pairs, pairs))
     changes = (
         rows.to_frame(old.users, old.items) for rows in (added, old.own_events.only(removed))
     )
+    return replace(_with_events(old, plain, empty, events, pairs), events=EventChanges(*changes))
+
+
+def summarised_again(ratings: Ratings, pairs: Integers) -> Update:
+    """The change that makes these pairs' entries the summaries of their events."""
+    empty = ratings.without_entries()
+    return _with_events(ratings, empty, empty, ratings.own_events, pairs)
+
+
+def differing_entries(old: Ratings, new: Ratings) -> Integers:
+    """The pairs whose entry is in only one of the two, or differs. They are numbered alike."""
+    update = _latest(old, new, new, np.ones(len(new), bool))
+    return np.union1d(update.ratings.pairs[update.touched], old.pairs[~among(old.pairs, new.pairs)])
+
+
+def differing_events(old: Ratings, new: Ratings) -> Integers:
+    """The pairs whose events differ between the two, which are numbered alike."""
+    rows = old.own_events.joined(new.own_events)
+    identity = sort_key(rows.users, rows.items, rows.times, rows.orders, rows.types, rows.values)
+    codes, signs = pd.factorize(identity)[0], np.ones(len(rows))
+    signs[: len(old.own_events)] = -1
+    return np.unique(rows.pairs[np.bincount(codes, signs)[codes] != 0])
+
+
+def _with_events(
+    old: Ratings, plain: Ratings, empty: Ratings, events: Events, pairs: Integers
+) -> Update:
+    """Merge `plain` into `old`, and give each of `pairs` the summary of its `events`."""
+    summaries = empty.summarising(events.only(among(events.pairs, pairs)))
+    arriving = _latest(plain, summaries, empty).ratings
+    gone = among(old.pairs, pairs) & ~among(old.pairs, summaries.pairs)
+    update = _latest(old.only(~gone), arriving, empty, among(arriving.pairs, pairs))
     return replace(
         update,
-        ratings=replace(update.ratings, events=events),
+        ratings=replace(update.ratings, events=events or None),
         removed=old.to_frame(np.flatnonzero(gone))[["user", "item"]],
-        events=EventChanges(*changes),
     )
 
 
@@ -62,10 +88,8 @@ def merged_settings(stored: Ratings, new: Ratings) -> Ratings:
 
     If its kind or goal is not that of `stored`, every stored pair's summary may change.
     """
-    kind: Kind = new.kind
-    if stored.has_data and not new.has_data:
-        kind = stored.kind
-    elif stored.has_data and stored.kind != new.kind:
+    kind: Kind = stored.kind
+    if new.has_data and stored.kind != new.kind:
         if stored.keeps_latest or new.keeps_latest:
             raise DataError(
                 f"The graph holds {stored.kind} and this file holds {new.kind}. "

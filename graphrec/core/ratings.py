@@ -189,6 +189,13 @@ class Ratings:
 
     def describe(self) -> str:
         """The size and scale, in words."""
+        if self.events and not self.keeps_latest:
+            log = self.log
+            users = np.count_nonzero(
+                np.bincount(log.users, minlength=len(self.users))[~self.guests]
+            )
+            items = np.count_nonzero(np.bincount(log.items))
+            return f"{len(log):,} events by {users:,} users of {items:,} items"
         users = np.count_nonzero(np.diff(self.seen.starts))
         items = np.count_nonzero(column_sums(self.seen.indices, None, len(self.items)))
         size = f"{len(self):,} {self.kind} by {users:,} users of {items:,} items"
@@ -471,6 +478,23 @@ class Update:
     @cached_property
     def touched(self) -> Mask:
         return self.added | self.changed
+
+    @property
+    def change_count(self) -> int:
+        """How many entries change or, if they are more, how many events do."""
+        events = sum(map(len, self.events or ()))
+        return max(int(self.touched.sum()) + len(self.removed), events)
+
+    def touches(self, label: Label) -> Mask:
+        """Which of the users, or of the items, have an entry or an event that changes."""
+        ratings, column = self.ratings, label.lower()
+        ids = ratings.users if label == "User" else ratings.items
+        ends = row_numbers(ratings.seen.starts) if label == "User" else ratings.seen.indices
+        found = np.zeros(len(ids), bool)
+        found[ends[self.touched]] = True
+        for rows in (self.removed, *(self.events or ())):
+            found |= ids.isin(rows[column].unique())
+        return found
 
 
 def _with_guests(users: pd.Series, orders: pd.Series) -> pd.Series:

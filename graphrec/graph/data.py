@@ -1,38 +1,68 @@
 """Adding, reading and deleting a graph's data."""
 
+import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack, cast
 
 from graphrec import progress
-from graphrec.core.ids import Id, as_id
+from graphrec.core.ids import Id
 from graphrec.core.ratings import Ratings
 from graphrec.errors import UsageError
 from graphrec.graph.base import GraphBase
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
-from graphrec.operations import (
-    backup,
-    reports,
-)
+from graphrec.operations import backup, reports
 from graphrec.operations.attach import AttachReport, attach, attachment_from
-from graphrec.operations.load import LoadReport, load
+from graphrec.operations.load import load, stored_ids
+from graphrec.operations.load_report import LoadReport
 from graphrec.store.protocol import DESCRIPTIONS
 
 if TYPE_CHECKING:
-    pass
+    from graphrec.operations.forget import ForgetReport
+
+_FILES = ("items", "users", "trust")  # What can be loaded with no ratings file.
+_THEIR_OPTIONS = ("item_columns", "user_columns", "encoding")
 
 
 class DataMethods(GraphBase):
-    def load(self, ratings: Source | Ratings, **options: Unpack[ReadOptions]) -> LoadReport:
-        """Add ratings, and any `items`, `users` and `trust`. Loading twice changes nothing.
+    def load(
+        self, ratings: Source | Ratings | None = None, **options: Unpack[ReadOptions]
+    ) -> LoadReport:
+        """Add ratings or events, and any `items`, `users` and `trust`.
 
-        `options` are those of `read_ratings`. A .graphrec file from `export` restores its models too.
+        Loading twice changes nothing, and logs that overlap can be loaded in any order.
+
+        Args:
+            ratings: A file, a DataFrame or Ratings. A .graphrec file from `export` restores its
+                models too. Leave it out to load only `items`, `users` or `trust`, which sets
+                just the columns that they have.
+            **options: Those of `read_ratings`.
+
+        Example:
+            >>> shop = graphrec.connect("shop.db")
+            >>> shop.load("purchases.csv").added_events
+            31
+            >>> print(shop.load(items=pd.DataFrame({"id": ["honey"], "stock": [0]})))
+            Read 1 item, with stock.
+            7 stored items are not in the items file.
         """
+        given = [
+            name
+            for name, value in options.items()
+            if value is not None
+            and value is not False
+            and not (name == "repeats" and value == "latest")
+        ]
         if backup.is_backup(ratings):
-            if any(value not in (None, False, "latest") for value in options.values()):
+            if given:
                 raise UsageError("An exported graph is loaded as it is, with no options.")
             saved = backup.Backup.read(cast(str, ratings))
             with self._store.writing() as session:
                 return saved.restore(session)
+        if ratings is None:
+            _check_without_ratings(given)
+            with self._store.writing() as session:
+                return load(session, read_ratings(stored_ids(session), **options))
         with progress.task("Reading the file"):
             new = read_ratings(ratings, **options)
         with self._store.writing() as session:
@@ -58,27 +88,82 @@ class DataMethods(GraphBase):
             return attach(session, attachment, scale)
 
     def ratings(self, described: bool = False) -> Ratings | None:
-        """The stored ratings, or None before any are loaded. `described` adds properties and trust."""
+        """The stored ratings with their events, or None before any are loaded.
+
+        Args:
+            described: Add the users' and items' properties, and trust.
+
+        Example:
+            >>> graph.ratings().to_frame().columns.tolist()[:3]
+            ['user', 'item', 'rating']
+        """
         with self._store.reading() as session:
             also = DESCRIPTIONS if described else ("times", "events")
             return session.ratings(also) if session.header else None
 
     def scale(self) -> tuple[float, float] | None:
-        """The lowest and the highest rating, as stated or else as last seen. Interactions have none."""
+        """The lowest and the highest rating, as stated or else as last seen.
+
+        Interactions and counts have none.
+
+        Example:
+            >>> graph.scale()
+            (1.0, 5.0)
+        """
         return self._read_consistently(reports.rating_scale)
 
-    def forget(self, user: Id) -> None:
-        """Delete a user with their ratings and trust, and rebuild every model without them.
+    def forget(
+        self, user: Id | Iterable[Id] = (), *, item: Id | Iterable[Id] = ()
+    ) -> "ForgetReport":
+        """Delete users or items with their ratings, events and trust, and rebuild every model.
 
-        An attached graph keeps the user and their ratings, and loses only our edges at them.
+        If one of them is unknown, nothing is deleted. A model that cannot be built from what is
+        left is dropped, with a warning. An attached graph keeps its own nodes and relationships,
+        and loses only graphrec's edges at them.
+
+        Args:
+            user: One id or several.
+            item: One id or several.
+
+        Example:
+            >>> graph.forget(["Cy", "Dee"], item="cold-orbit").users
+            ('Cy', 'Dee')
         """
-        from graphrec.operations import forget
+        from graphrec.operations.forget import forget
 
+        users, items = (
+            list[object](ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+            for ids in (user, item)
+        )
+        if not users and not items:
+            raise UsageError("Name at least one --user or --item to forget.")
         with self._store.writing() as session:
-            forget.forget(session, as_id(user))
+            report = forget(session, {"User": users, "Item": items})
+        self._clear_memory()
+        for name, reason in report.dropped.items():
+            warnings.warn(
+                f"Dropped the model {name}, which cannot be rebuilt: {reason}", stacklevel=2
+            )
+        return report
 
     def drop_all(self) -> None:
-        """Delete all that graphrec stored: models, and the ratings unless they are attached."""
+        """Delete all that graphrec stored: models, and the ratings unless they are attached.
+
+        Example:
+            >>> graph.drop_all()
+            >>> graph.ratings() is None
+            True
+        """
         with self._store.writing() as session:
             if session.header:
                 session.drop_all()
+
+
+def _check_without_ratings(given: list[str]) -> None:
+    if not set(given) & set(_FILES):
+        raise UsageError("Name a ratings file, or give --items, --users or --trust.")
+    for name in given:
+        if name not in (*_FILES, *_THEIR_OPTIONS):
+            raise UsageError(
+                f"--{name.replace('_', '-')} is for a ratings file, and none is named."
+            )

@@ -14,9 +14,12 @@ import pyarrow as pa
 from graphrec.core.edges import EDGE_TYPES, Edges
 from graphrec.core.properties import property_name
 from graphrec.core.ratings import Ratings
-from graphrec.errors import DataError
+from graphrec.core.titles import TITLE_RANK
+from graphrec.errors import DataError, StoreError
 from graphrec.files import replacing
-from graphrec.operations.load import LoadReport, load
+from graphrec.operations.load import load
+from graphrec.operations.load_report import LoadReport
+from graphrec.store import migrations
 from graphrec.store.protocol import DESCRIBED, DESCRIPTIONS, Session
 from graphrec.store.records import Header, ModelRecord, next_build
 
@@ -31,14 +34,22 @@ def is_backup(source: object) -> bool:
 class Backup:
     header: Header
     ratings: Ratings
-    models: list[
-        tuple[ModelRecord, dict[str, pd.DataFrame]]
-    ]  # Oldest first, with each type's edges.
+    # Oldest first, each with its edges by type.
+    models: list[tuple[ModelRecord, dict[str, pd.DataFrame]]]
 
     @classmethod
     def of(cls, session: Session) -> Self:
         header = session.require_data()
-        ratings, models = session.ratings(DESCRIPTIONS), []
+        if session.partly_loaded:
+            raise StoreError(
+                "A load is running or was cut short. Run graphrec refresh, which waits for it or "
+                "undoes it, and export again."
+            )
+        if header.forgetting:
+            raise StoreError(
+                "A forget is running or was cut short. Let it end or run it again, and export again."
+            )
+        ratings, models = _without_log_titles(session.ratings(DESCRIPTIONS)), []
         for record in reversed(session.models()):
             edge_sets = (session.edges(record, EDGE_TYPES[name], ratings) for name in record.edges)
             frames = {edges.type.name: edges.to_frame(ratings) for edges in edge_sets}
@@ -54,12 +65,16 @@ class Backup:
         }
         if self.ratings.trust is not None:
             tables["trust"] = self.ratings.trust.to_frame()
+        if events := self.ratings.events:
+            tables["events"] = events.to_frame(self.ratings.users, self.ratings.items)
+        if self.ratings.titles is not None:
+            tables["titles"] = self.ratings.titles.rename_axis("").reset_index()
         for number, (_, edge_sets) in enumerate(self.models):
             tables |= {f"{number}-{name}": edges for name, edges in edge_sets.items()}
         contents = self.header.to_properties() | {
             "models": [record.to_properties() for record, _ in self.models]
         }
-        with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
             archive.writestr("graph.json", json.dumps(contents))
             for name, table in tables.items():
                 archive.writestr(f"{name}.parquet", table.to_parquet(index=False))
@@ -92,22 +107,31 @@ class Backup:
         catalogues = {
             label: table(label).set_index("").rename(columns=property_name) for label in DESCRIBED
         }
-        trust = (
-            Ratings.from_frame(table("trust")) if "trust.parquet" in archive.namelist() else None
-        )
-        ratings = Ratings.from_frame(table("ratings")).described(
-            catalogues, trust and trust.among_themselves()
-        )
+
+        def links(name: str) -> Ratings:
+            return migrations.current_times(header, Ratings.from_frame(table(name)))
+
+        names = {Path(name).stem for name in archive.namelist()}
+        trust = links("trust").among_themselves() if "trust" in names else None
+        ratings = links("ratings").described(catalogues, trust)
+        if "events" in names:
+            ratings = ratings.with_event_rows(table("events"))
+        if "titles" in names:
+            ratings = replace(ratings, titles=table("titles").set_index("")[["title", TITLE_RANK]])
+        records = (migrations.current_model(header, node) for node in contents["models"])
         models = [
             (record, {EDGE_TYPES[name].name: table(f"{number}-{name}") for name in record.edges})
-            for number, record in enumerate(map(ModelRecord.from_properties, contents["models"]))
+            for number, record in enumerate(records)
         ]
         return cls(header, header.applied_to(ratings), models)
 
     def restore(self, session: Session) -> LoadReport:
         """Load the ratings, then each model that the graph does not have already."""
         report = load(session, self.ratings)
-        header, ratings = session.require_data(), session.ratings()
+        header, ratings = session.require_data(), session.ratings({"events"})
+        others = max(
+            len(ratings) - len(self.ratings), len(ratings.own_events) - len(self.ratings.own_events)
+        )
         for record, frames in self.models:
             existing = session.models()
             if any(
@@ -115,7 +139,7 @@ class Backup:
                 for r in existing
             ):
                 continue
-            missed = self.header.revision - record.revision + len(ratings) - len(self.ratings)
+            missed = self.header.revision - record.revision + others
             build = next_build(existing)
             edge_sets = [
                 Edges.from_frame(EDGE_TYPES[name], rows, ratings) for name, rows in frames.items()
@@ -127,3 +151,12 @@ class Backup:
             )
         stale = tuple(r.name for r in session.models() if r.revision != header.revision)
         return replace(report, stale_models=stale)
+
+
+def _without_log_titles(ratings: Ratings) -> Ratings:
+    """Take the titles that came from logs out of the catalogue, so that they keep their ranks."""
+    if ratings.titles is None:
+        return ratings
+    items = ratings.catalogues["Item"]
+    items = items.assign(title=items["title"].mask(items.index.isin(ratings.titles.index)))
+    return replace(ratings, catalogues=ratings.catalogues | {"Item": items})

@@ -101,7 +101,8 @@ def _result(future: Any) -> Any:
 
 
 def _stage(ratings: Ratings, folder: Path) -> None:
-    """Write the ratings as Parquet files that each hold whole users, and the rest beside them."""
+    """Write the ratings as Parquet files that each hold whole users, and the rest (events too)
+    beside them."""
     starts, items, values = ratings.seen
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], RATINGS_PER_FILE))
     with progress.task("Staging the ratings"):
@@ -109,6 +110,8 @@ def _stage(ratings: Ratings, folder: Path) -> None:
             entries = slice(starts[first], starts[last])
             users = row_numbers(starts[first : last + 1]) + np.uint32(first)
             rows = pd.DataFrame({"user": users, "item": items[entries], "value": values[entries]})
+            if ratings.times is not None:
+                rows["time"] = ratings.times[entries]
             rows.to_parquet(folder / f"ratings-{part}.parquet")
         rest = replace(ratings, seen=ratings.emptied().seen._replace(starts=starts), times=None)
         (folder / "rest.pickle").write_bytes(pickle.dumps(rest))
@@ -119,11 +122,14 @@ def _staged(folder: Path) -> Ratings:
     rest: Ratings = pickle.loads((folder / "rest.pickle").read_bytes())
     parts = map(pd.read_parquet, folder.glob("ratings-*.parquet"))
     blocks = (
-        Block(p["user"].to_numpy(), p["item"].to_numpy(), p["value"].to_numpy(), None)
+        Block(
+            *(p[name].to_numpy() for name in ("user", "item", "value")),
+            p["time"].to_numpy() if "time" in p else None,
+        )
         for p in parts
     )
     whole = Ratings.from_blocks(rest.users, rest.items, blocks, np.diff(rest.seen.starts))
-    return replace(rest, seen=whole.seen)
+    return replace(rest, seen=whole.seen, times=whole.times)
 
 
 def _forget() -> None:

@@ -1,108 +1,134 @@
-"""Adding ratings, catalogues and trust to a store: only what is new or different is written."""
+"""Adding ratings, events, catalogues and trust to a store, writing only what is new or different."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from graphrec.core.edges import RATED, STATES_TRUST, ids_of
-from graphrec.core.ids import Label
-from graphrec.core.merging import merge
-from graphrec.core.ratings import Ratings
-from graphrec.errors import DataError
-from graphrec.kernels.arrays import Indices, row_numbers
+from graphrec.core.edges import RATED, STATES_TRUST, Link, ids_of
+from graphrec.core.ids import Label, look_alike_note
+from graphrec.core.merging import merge, merged_settings
+from graphrec.core.ratings import Ratings, Update
+from graphrec.core.titles import TITLE_RANK, better_titles
+from graphrec.operations.load_report import LoadReport
+from graphrec.operations.node_statistics import moved, statistics, stored_statistics
 from graphrec.operations.rate import require_own_ratings
-from graphrec.store.protocol import NodeChanges, Session
+from graphrec.store import migrations
+from graphrec.store.protocol import DESCRIBED, NodeChanges, Session
 from graphrec.store.records import Header
 
+# If a file touches more than this share of the stored users, reading all of them is faster.
+_LARGEST_PART = 0.1
 
-@dataclass(frozen=True)
-class LoadReport:
-    """What `Graph.load` read and changed. It prints as a few lines."""
 
-    read: Ratings
-    added: int
-    changed: int
-    stale_models: tuple[str, ...]
-
-    def __str__(self) -> str:
-        read = self.read
-        lines = [f"Read {read.describe()}."]
-        if read.notes:
-            lines.append(f"Understood: {'; '.join(read.notes)}.")
-        lines += [
-            f"Read {len(rows):,} {label.lower()}s." for label, rows in read.catalogues.items()
-        ]
-        if untitled := len(read.items) - len(read.catalogues.get("Item", read.items)):
-            lines.append(f"{untitled:,} rated items are not in the items file.")
-        if read.trust is not None:
-            lines.append(
-                f"Read {len(read.trust):,} trust statements among {len(read.trust.users):,} users."
-            )
-        known = len(read) - self.added - self.changed
-        lines.append(
-            f"Stored {self.added:,} new and {self.changed:,} changed; {known:,} were known."
-        )
-        if self.stale_models:
-            lines.append(
-                f"Built before this load, so run graphrec refresh: {', '.join(self.stale_models)}."
-            )
-        return "\n".join(lines)
+def stored_ids(session: Session) -> Ratings:
+    """The graph's users, items and settings, with no entries."""
+    if session.header is None:
+        return Ratings.of_items(pd.Index([], dtype="str"))
+    header = require_own_ratings(session)
+    return header.applied_to(Ratings.from_blocks(session.ids("User"), session.ids("Item"), ()))
 
 
 def load(session: Session, new: Ratings) -> LoadReport:
-    """Merge `new`, with its catalogues and trust, into the graph."""
+    """Merge `new`, with its titles, catalogues and trust, into the graph."""
+    known = stored_ids(session)
+    migrations.upgrade(session)
     old = session.header
-    if old:
-        require_own_ratings(session)
-    stored = session.ratings({"trust", "times", "events"}) if old else new.emptied()
-    if len(stored) and stored.kind != new.kind:
-        raise DataError(
-            f"The graph holds {stored.kind} and this file holds {new.kind}. "
-            "Read both in the same way, or use another --db."
-        )
+    stored, is_whole = _stored_part(session, known, new)
     update = merge(stored, new)
     merged = update.ratings
     merged.check_within_scale()
-    updates = {RATED: update}
-    if new.trust is not None:
-        known = new.trust.emptied() if stored.trust is None else stored.trust
-        updates[STATES_TRUST] = merge(known, new.trust)
-    updates = {link: changes for link, changes in updates.items() if changes.touched.any()}
+    updates = {RATED: update} | _trust_update(session, new)
+    updates = {link: each for link, each in updates.items() if each.change_count}
 
-    counted = sum(int(changes.touched.sum()) for changes in updates.values())
-    grown = (len(merged.users), len(merged.items)) != (len(stored.users), len(stored.items))
-    rescaled = merged.stated_scale != stored.stated_scale
-    revision, loads = (old.revision, old.loads) if old else (0, 0)
-    revision += counted or int(grown or rescaled)
-    header = Header(merged.kind, merged.stated_scale, revision, None, merged.min_rating, loads)
-    header = replace(header, goal=merged.goal, has_events=bool(merged.events))
-    users = node_statistics(merged, stored, "User", row_numbers(merged.seen.starts)[update.touched])
+    users, items = (_changed_statistics(update, known, label) for label in DESCRIBED)
+    if not is_whole:
+        before = statistics(stored, "Item")
+        items = moved(stored_statistics(session, "Item", items.index), before, items)
+    base = old or Header(merged.kind)
+    header = replace(
+        base,
+        kind=merged.kind,
+        stated_scale=merged.stated_scale,
+        min_rating=merged.min_rating,
+        goal=merged.goal,
+        has_events=base.has_events or bool(merged.events),
+    )
+    counted = sum(each.change_count for each in updates.values())
+    revision = base.revision + (counted or int(header != old or len(users) + len(items) > 0))
     nodes = [
-        NodeChanges("User", users.properties.assign(_revision=revision)),
-        node_statistics(merged, stored, "Item", merged.seen.indices[update.touched]),
-        *(NodeChanges(label, catalogue) for label, catalogue in new.catalogues.items()),
+        NodeChanges("User", users.assign(_revision=revision)),
+        NodeChanges("Item", items),
+        *_descriptions(session, known, new),
     ]
-    if header != old or any(len(changes.properties) for changes in nodes):
-        session.add(
-            replace(header, loads=loads + 1),
-            nodes,
-            updates,
-            *([update.events] if update.events else []),
-        )
-    stale = tuple(record.name for record in session.models() if record.revision != revision)
-    return LoadReport(new, int(update.added.sum()), int(update.changed.sum()), stale)
+    if revision != base.revision or any(len(changes.properties) for changes in nodes):
+        header = replace(header, revision=revision, loads=base.loads + 1)
+        session.add(header, nodes, updates, *([update.events] if update.events else []))
+
+    notes = (look_alike_note(ids_of(new, each), ids_of(known, each), each) for each in DESCRIBED)
+    return LoadReport(
+        new,
+        int(update.added.sum()),
+        int(update.changed.sum()),
+        tuple(record.name for record in session.models() if record.revision != revision),
+        len(update.events.added) if update.events else 0,
+        tuple(filter(None, notes)),
+    )
 
 
-def node_statistics(
-    merged: Ratings, stored: Ratings, label: Label, touched: Indices
-) -> NodeChanges:
-    """The mean and count of each node that is new, or whose ratings changed."""
-    ids = ids_of(merged, label)
-    of_users = label == "User"
-    columns = {
-        "mean": merged.user_means if of_users else merged.item_means,
-        "count": merged.user_counts if of_users else merged.item_counts,
-    }
-    wanted = ~ids.isin(ids_of(stored, label))
-    wanted[touched] = True
-    return NodeChanges(label, pd.DataFrame(columns, ids)[wanted])
+def _stored_part(session: Session, known: Ratings, new: Ratings) -> tuple[Ratings, bool]:
+    """As much of the graph as `new` may change, and whether that is all of it."""
+    if session.header is None or not (session.header.has_events or session.rating_count()):
+        # With no data yet, the file decides the kind.
+        return replace(known.emptied(), kind=(new if new.has_data else known).kind), True
+    settings = merged_settings(known, new)
+    active = np.diff(new.seen.starts) > 0
+    active[new.own_events.users] = True
+    users = new.users[active & new.users.isin(known.users)]
+    unchanged = all(
+        getattr(settings, name) == getattr(known, name)
+        for name in ("kind", "goal", "stated_scale", "min_rating")
+    )
+    if unchanged and len(users) <= _LARGEST_PART * len(known.users):
+        return session.ratings_of(users), False
+    return session.ratings({"times", "events"}), True
+
+
+def _trust_update(session: Session, new: Ratings) -> dict[Link, Update]:
+    if new.trust is None:
+        return {}
+    stored = session.stored_links(STATES_TRUST) if session.header else new.trust.emptied()
+    return {STATES_TRUST: merge(replace(stored, kind=new.trust.kind), new.trust)}
+
+
+def _changed_statistics(update: Update, known: Ratings, label: Label) -> pd.DataFrame:
+    """The statistics, within the merged ratings, of each node that is new or has changed."""
+    found = statistics(update.ratings, label)
+    return found[update.touches(label) | ~found.index.isin(ids_of(known, label))]
+
+
+def _descriptions(session: Session, known: Ratings, new: Ratings) -> list[NodeChanges]:
+    """The catalogues and the titles to write. A catalogue's title beats any from a log."""
+    catalogues = dict(new.catalogues)
+    listed = catalogues.get("Item", pd.DataFrame()).get("title")
+    titled = [each.index for each in (listed, new.titles) if each is not None]
+    changes = []
+    if titled:
+        ids = titled[0].union(titled[-1])
+        columns = ["title", TITLE_RANK]
+        stored = session.node_properties("Item", ids[ids.isin(known.items)], columns)
+        stored = stored.reindex(ids).astype({"title": "str", TITLE_RANK: "Int64"})
+        titles = stored.copy()
+        if listed is not None:
+            catalogues["Item"] = catalogues["Item"].drop(columns="title")
+            # A blank cell clears an earlier catalogue's title, but leaves a log's.
+            listed = listed[listed.notna() | stored[TITLE_RANK].reindex(listed.index).isna()]
+            titles.loc[listed.index, "title"] = listed.astype("str")
+            titles.loc[listed.index, TITLE_RANK] = pd.NA
+        if new.titles is not None:
+            found = better_titles(titles, new.titles)
+            titles.loc[found.index, columns] = found[columns]
+        same = titles.eq(stored).fillna(False) | (titles.isna() & stored.isna())
+        changes.append(NodeChanges("Item", titles[~same.all(axis=1)]))
+    described = (NodeChanges(label, rows) for label, rows in catalogues.items() if rows.size)
+    return [*changes, *described]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from graphrec.core.events import GUEST_PREFIX
+from graphrec.core.wording import counted
 from graphrec.store.library import Query
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
@@ -47,14 +49,39 @@ def info_frame(session: Session) -> pd.DataFrame:
         details.append("scale {:g} to {:g}".format(*header.stated_scale))
     if header.attachment:
         details.append(f"attached to {header.attachment}")
+    if session.partly_loaded:
+        details.append(
+            "these counts include part of a load that is running or was cut short: "
+            "graphrec refresh waits for it or undoes it"
+        )
+    if header.forgetting:
+        details.append("a forget is running or was cut short: run it again to finish it")
+    guests, events = _guests_and_events(session) if header.has_events else (0, [])
     rows = [
-        ("data", "users", users, ""),
+        ("data", "users", users - guests, ""),
+        *([("data", "guests", guests, "orders with no user")] if guests else []),
         ("data", "items", items, ""),
         ("data", header.kind, ratings, "; ".join(details)),
+        *events,
     ]
     for model in model_frame(session, session.models()).to_dict("records"):
         changes = model["changes"]
-        state = f"stale by {changes:,} change{'s' * (changes > 1)}" if changes else "up to date"
+        state = f"stale by {counted(changes, 'change')}" if changes else "up to date"
         details = [state, f"built {model['built_at']}", model["method"]]
         rows.append(("model", model["model"], model["edges"], "; ".join(details)))
     return pd.DataFrame(rows, columns=["kind", "name", "count", "details"])
+
+
+def _guests_and_events(session: Session) -> tuple[int, list[tuple[str, str, int, str]]]:
+    """How many users are guests, and the row of `info` for the events."""
+    ((guests,),) = session.run(
+        "MATCH (u:User) WHERE u.id STARTS WITH $prefix RETURN count(u)", prefix=GUEST_PREFIX
+    )
+    sizes = session.run("MATCH (u:User)-[e:EVENT]->(i:Item) RETURN e.type, count(e)")
+    goal = session.require_data().goal
+    types = [
+        f"{name} {size:,}{' (the goal)' * (name == goal)}"
+        for name, size in sorted(sizes, key=lambda row: (-row[1], row[0] or ""))
+        if name is not None
+    ]
+    return guests, [("data", "events", sum(size for _, size in sizes), ", ".join(types))]

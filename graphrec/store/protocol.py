@@ -16,6 +16,7 @@ from graphrec.core.properties import property_name
 from graphrec.core.ratings import Ratings, Update
 from graphrec.core.titles import TITLE_RANK
 from graphrec.errors import DataError
+from graphrec.store import migrations
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import VARIABLES, for_own_graph, quote
@@ -41,6 +42,7 @@ class Session(ABC):
     dialect: ClassVar[Dialect]
     address: str
     header: Header | None  # None until something is loaded or attached.
+    partly_loaded = False  # A load is running or was cut short, and this session sees part of it.
 
     def require_data(self) -> Header:
         if self.header is None:
@@ -68,7 +70,9 @@ class Session(ABC):
 
     def models(self) -> list[ModelRecord]:
         """Newest first."""
-        records = map(ModelRecord.from_properties, self._model_nodes() if self.header else [])
+        if self.header is None:
+            return []
+        records = [migrations.current_model(self.header, node) for node in self._model_nodes()]
         return sorted(records, key=lambda record: -record.place)
 
     def _model_nodes(self) -> list[dict[str, Any]]:
@@ -90,23 +94,45 @@ class Session(ABC):
         header = self.require_data()
         users, items = self.ids("User"), self.ids("Item")
         ratings = header.applied_to(self._links(RATED, users, items, "times" in also))
+        ratings = migrations.current_times(header, ratings)
         if "events" in also and header.has_events:
             ratings = ratings.with_event_rows(self.event_rows())
         if "trust" in also and not header.attachment:
             trust = self._links(STATES_TRUST, users, users, "times" in also)
-            ratings = replace(ratings, trust=trust or None)
+            ratings = replace(ratings, trust=migrations.current_times(header, trust) or None)
         if "catalogues" in also:
             catalogues = {
                 label: self._catalogue(label).reindex(ids)
                 for label, ids in zip(DESCRIBED, (users, items), strict=True)
             }
-            ratings = replace(ratings, catalogues=catalogues)
+            ratings = replace(ratings, catalogues=catalogues, titles=self._log_titles(items))
         return ratings
+
+    def _log_titles(self, items: pd.Index) -> pd.DataFrame | None:
+        """Those of the items' titles that came from logs, with their ranks."""
+        header = self.require_data()
+        if header.attachment or not migrations.is_current(header):
+            return None
+        titles = self.node_properties("Item", items, ["title", TITLE_RANK]).dropna()
+        return titles.astype({"title": "str", TITLE_RANK: "int64"}) if len(titles) else None
+
+    def stored_links(self, link: Link) -> Ratings:
+        """All the relationships of one type, with their times just as they are stored."""
+        return self._links(link, self.ids("User"), self.ids(link.target), True)
+
+    def node_properties(self, label: Label, ids: pd.Index, names: Sequence[str]) -> pd.DataFrame:
+        """Some of our own properties of these nodes, by id. An unknown node's are missing."""
+        node, rows = VARIABLES[label], []
+        if len(ids):
+            wanted = ", ".join(f"{node}.{name}" for name in ["id", *names])
+            rows = self.run(f"MATCH ({node}:{label}) RETURN {wanted}")
+        found = pd.DataFrame(rows, columns=["id", *names], dtype=object)
+        return found.set_index("id").reindex(ids)
 
     def ratings_of(self, users: Collection[str]) -> Ratings:
         """Some users' ratings, with their times and events: what `merge` needs of the graph."""
         header, rows = self.require_data(), self.rating_rows(users)
-        ratings = header.applied_to(Ratings.from_frame(rows))
+        ratings = migrations.current_times(header, header.applied_to(Ratings.from_frame(rows)))
         if not header.has_events:
             return ratings
         events = self.event_rows(users)
@@ -158,7 +184,8 @@ class Session(ABC):
 
     def item_properties(self) -> dict[str, str]:
         """Cypher for each property that an item `i` may have, by its name in a catalogue."""
-        stored = {property_name(key): f"i.{quote(key)}" for key in self._item_keys()}
+        keys = (key for key in self._item_keys() if key != TITLE_RANK)
+        stored = {property_name(key): f"i.{quote(key)}" for key in keys}
         return stored | {"id": "i.id", "title": "i.title"}
 
     def item_values(self, expression: str) -> pd.Series:

@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings
 from graphrec.core.scale import Kind, Scale
 from graphrec.core.scoring import Scoring, spec_of
 from graphrec.errors import StoreError
 from graphrec.store.schema import Attachment
 
-# Format 1 lacks a user's `_revision`, the header's last two settings, and a model's last three fields.
-FORMAT = 2
+FORMAT = 3  # See `migrations` for the earlier ones.
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Header:
     loads: int = 0  # Counts the changes other than live ones.
     goal: str | None = None  # The type of event that RATED summarises.
     has_events: bool = False  # Whether there may be EVENT relationships.
+    # The ids, by label, that a `forget` has begun to delete and has not finished with.
+    forgetting: dict[Label, list[str]] = field(default_factory=dict, hash=False)
     format: int = field(default=FORMAT, compare=False)  # As it was read.
 
     def applied_to(self, ratings: Ratings) -> Ratings:
@@ -101,12 +103,12 @@ class ModelRecord:
         return cls(
             **{key: node[key] for key in ("name", "method", "revision", "build", "built_at")},
             parameters=json.loads(node["parameters"]),
-            stated=json.loads(node.get("stated") or node["parameters"]),
+            stated=json.loads(node["stated"]),
             scoring=Scoring(**json.loads(node["scoring"])),
             scale=Scale(**json.loads(node["scale"])),
             edges=json.loads(node["edges"]),
             ratings=node.get("ratings"),
-            place=node.get("place") or node["build"],
+            place=node["place"],
         )
 
 

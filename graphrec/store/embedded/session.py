@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -16,28 +16,13 @@ from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.core.events import EventChanges
 from graphrec.core.ids import Label
 from graphrec.core.ratings import NO_TIME, Block, Ratings, Update
+from graphrec.store import migrations
 from graphrec.store.embedded.connection import EmbeddedConnection
-from graphrec.store.embedded.files import Draft
+from graphrec.store.embedded.tables import TABLES, columns_of, create_missing
 from graphrec.store.protocol import NodeChanges, cluster_nodes
 from graphrec.store.records import FORMAT, Header, ModelRecord
+from graphrec.store.schema import quote
 
-_COLUMN_TYPES = {float: "DOUBLE", int: "INT64"}
-_TABLES = (
-    "NODE TABLE Graphrec(format INT64 PRIMARY KEY, settings STRING)",
-    "NODE TABLE User(id STRING PRIMARY KEY, mean DOUBLE, count INT64)",
-    "NODE TABLE Item(id STRING PRIMARY KEY, title STRING, mean DOUBLE, count INT64)",
-    "NODE TABLE Model(name STRING PRIMARY KEY, method STRING, parameters STRING, scoring STRING, "
-    "scale STRING, edges STRING, revision INT64, build INT64, built_at STRING)",
-    "NODE TABLE Cluster(id STRING PRIMARY KEY, number INT64, model STRING, build INT64)",
-    "REL TABLE RATED(FROM User TO Item, rating DOUBLE, timestamp INT64)",
-    "REL TABLE STATES_TRUST(FROM User TO User, weight DOUBLE, timestamp INT64)",
-)
-_SINCE_FORMAT_1 = (
-    "User ADD _revision INT64",
-    "Model ADD stated STRING",
-    "Model ADD ratings INT64",
-    "Model ADD place INT64",
-)
 _LINKS_PER_BLOCK = 3_000_000
 _MOST_WAITING_EDGES = 10_000_000
 _ROWS_PER_COPY = 20_000_000
@@ -52,12 +37,12 @@ class _TableChange:
 
 
 class EmbeddedSession(EmbeddedConnection):
-    def __init__(self, address: str, cleanup: ExitStack, draft: Draft | None = None) -> None:
-        super().__init__(address, cleanup, draft)
-        self._waiting: dict[str, _TableChange] = {}
+    @cached_property
+    def _waiting(self) -> dict[str, _TableChange]:
+        return {}
 
     def _item_keys(self) -> list[str]:
-        return [name for (name,) in self.rows("CALL table_info('Item') RETURN name", {})]
+        return columns_of(self, "Item")
 
     def _ids_by_offset(self, label: Label) -> pd.Index:
         """Edges are read by their nodes' offsets in the table, several times as fast as by id."""
@@ -112,7 +97,11 @@ class EmbeddedSession(EmbeddedConnection):
 
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         self._write_edges()
-        wanted = "".join(f", coalesce(e.{key}, 0)" for key in edge_type.properties)
+        stored = columns_of(self, edge_type.name)
+        wanted = "".join(
+            f", coalesce(e.{key}, 0)" if key in stored else f", 0 AS {quote(key)}"
+            for key in edge_type.properties
+        )
         # Asked for the offsets alone, the engine returns no rows.
         sources, targets, *values, _ = self._columns(
             f"MATCH (a)-[e:{edge_type.name} {{build: {build:d}}}]->(b) "
@@ -127,10 +116,9 @@ class EmbeddedSession(EmbeddedConnection):
             ends[end] = pd.Categorical.from_codes(codes[offsets], ids)
         return pd.DataFrame(ends | dict(zip(edge_type.properties, values, strict=True)), copy=False)
 
-    def start_writing(self, rows: int) -> None:
-        super().start_writing(rows)
-        if self._draft and self.header and self.header.format < FORMAT:
-            self._put_header(self.header)
+    def _start_changing(self, rows: int) -> None:
+        self.start_writing(rows)
+        create_missing(self)
 
     def finish(self) -> None:
         """Write what is waiting, and let go of the copy."""
@@ -144,23 +132,10 @@ class EmbeddedSession(EmbeddedConnection):
             self.rows(text, {"rows": table, **parameters})
 
     def _put_header(self, header: Header) -> None:
-        if self.header is None:
-            for table in _TABLES:
-                self.rows(f"CREATE {table}", {})
-            for edge_type in EDGE_TYPES.values():
-                self._create_edge_table(edge_type.name, edge_type)
-        if self.header is None or self.header.format < FORMAT:
-            for change in _SINCE_FORMAT_1:
-                self.rows(f"ALTER TABLE {change}", {})
-            self.rows("MATCH (g:Graphrec) DELETE g", {})
+        node = header.to_properties()
+        self.rows("MERGE (g:Graphrec {format: $format}) SET g.settings = $settings", node)
         self.rows(
-            "CREATE REL TABLE IF NOT EXISTS EVENT(FROM User TO Item, "
-            "type STRING, order_id STRING, count DOUBLE, timestamp INT64)",
-            {},
-        )
-        self.rows(
-            "MERGE (g:Graphrec {format: $format}) SET g.settings = $settings",
-            header.to_properties(),
+            "MATCH (g:Graphrec) WHERE g.format <> $format DELETE g", {"format": node["format"]}
         )
         self.header = replace(header, format=FORMAT)
 
@@ -171,8 +146,7 @@ class EmbeddedSession(EmbeddedConnection):
         updates: dict[Link, Update],
         events: EventChanges | None = None,
     ) -> None:
-        links = sum(len(update.ratings) for update in updates.values())
-        self.start_writing(links + sum(changes.properties.size for changes in nodes))
+        self._start_changing(sum(changes.properties.size for changes in nodes))
         self._put_header(header)
         with progress.task("Writing ratings"):
             for changes in nodes:
@@ -180,19 +154,33 @@ class EmbeddedSession(EmbeddedConnection):
             for link, update in updates.items():
                 self._put_links(link, update)
             if events:
-                self._load("COPY EVENT FROM $rows", events.added)
+                self._put_events(events)
+
+    def _put_events(self, events: EventChanges) -> None:
+        self._load(
+            "LOAD FROM $rows MATCH (:User {id: user})-[e:EVENT]->(:Item {id: item}) "
+            "WHERE e.timestamp IS NULL AND e.order_id IS NULL AND coalesce(e.type, '') = type "
+            "DELETE e",
+            events.removed[["user", "item", "type"]].fillna(""),
+        )
+        for first in range(0, len(events.added), _ROWS_PER_COPY):
+            rows = events.added[first : first + _ROWS_PER_COPY]
+            self.start_writing(len(rows))
+            self._load("COPY EVENT FROM $rows", rows)
 
     def _put_links(self, link: Link, update: Update) -> None:
-        change = (
-            f"LOAD FROM $rows MATCH (:User {{id: user}})-[r:{link.name}]->(:{link.target} {{id: item}}) "
-            f"SET r.{link.value} = rating, r.timestamp = timestamp"
-        )
+        found = f"LOAD FROM $rows MATCH (:User {{id: user}})-[r:{link.name}]->(:{link.target} {{id: item}})"
+        change = f"{found} SET r.{link.value} = rating, r.timestamp = timestamp"
+        self._load(f"{found} DELETE r", update.removed)
         for text, chosen in (
             (change, update.changed),
             (f"COPY {link.name} FROM $rows", update.added),
         ):
             for first in range(0, len(chosen), _ROWS_PER_COPY):
                 entries = first + np.flatnonzero(chosen[first : first + _ROWS_PER_COPY])
+                if not len(entries):
+                    continue
+                self.start_writing(len(entries))
                 rows = update.ratings.to_frame(entries)
                 rows = rows.reindex(columns=["user", "item", "rating", "timestamp"])
                 self._load(text, rows.astype({"timestamp": "Int64"}))
@@ -214,17 +202,11 @@ class EmbeddedSession(EmbeddedConnection):
             self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) SET {settings}", rows[known])
         self._load(f"COPY {label}({', '.join(['id', *names])}) FROM $rows", rows[~known])
 
-    def _create_edge_table(self, name: str, edge_type: EdgeType) -> None:
-        columns = "".join(
-            f"{key} {_COLUMN_TYPES[kind]}, " for key, kind in edge_type.properties.items()
-        )
-        ends = f"FROM {edge_type.source} TO {edge_type.target}"
-        self.rows(f"CREATE REL TABLE {name}({ends}, {columns}model STRING, build INT64)", {})
-
     def put_model(
         self, record: ModelRecord, pieces: Iterable[Edges], ratings: Ratings
     ) -> ModelRecord:
-        self.start_writing(0)
+        migrations.upgrade(self)
+        self._start_changing(0)
         for old in self.models():
             if old.name == record.name:
                 self.drop_model(old)
@@ -245,13 +227,14 @@ class EmbeddedSession(EmbeddedConnection):
         return record
 
     def drop_model(self, record: ModelRecord) -> None:
-        self.start_writing(0)
+        self._start_changing(0)
         self.rows("MATCH (m:Model {name: $name}) DELETE m", {"name": record.name})
         for name in record.edges:
             self._waiting.setdefault(name, _TableChange()).dropped_builds.append(record.build)
 
     def _write_edges(self) -> None:
-        waiting, self._waiting = self._waiting, {}
+        waiting = self._waiting.copy()
+        self._waiting.clear()
         if not waiting:
             return
         with progress.task("Writing edges"):
@@ -268,9 +251,9 @@ class EmbeddedSession(EmbeddedConnection):
         )
         self.start_writing(len(added) + sum(r.edges.get(name, 0) for r in self.models()))
         if not change.dropped_builds:
-            self._load(f"COPY {name} FROM $rows", added)
+            self._load(f"COPY {name}({', '.join(map(quote, keys))}) FROM $rows", added)
             return
-        self._create_edge_table("Survivors", edge_type)
+        self.rows(TABLES[name].creation("Survivors"), {})
         survivors = (
             f"MATCH (a)-[e:{name}]->(b) WHERE e.build IS NULL OR NOT e.build IN $builds "
             f"RETURN a.id, b.id, {', '.join(f'e.{key}' for key in keys)}"
@@ -284,6 +267,7 @@ class EmbeddedSession(EmbeddedConnection):
         self.rows(f"ALTER TABLE Survivors RENAME TO {name}", {})
         self.rows("CHECKPOINT", {})
 
-    def drop_user(self, user: str) -> None:
-        self.start_writing(0)
-        self.rows("MATCH (u:User {id: $user}) DETACH DELETE u", {"user": user})
+    def drop_nodes(self, label: Label, ids: Sequence[str]) -> None:
+        self.start_writing(len(ids))
+        keys = pd.DataFrame({"key": ids}, dtype="str")
+        self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) DETACH DELETE n", keys)
