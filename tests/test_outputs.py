@@ -5,6 +5,7 @@ import shutil
 import stat
 from pathlib import Path
 
+import networkx as nx
 import pandas as pd
 import pytest
 
@@ -63,6 +64,26 @@ def test_exported_edges_have_distinct_ids(demo, tmp_path, name):
     demo.export(tmp_path / name)
     ids = re.findall(r'<edge [^>]*\bid="([^"]*)"', (tmp_path / name).read_text())
     assert len(set(ids)) == demo.to_networkx().number_of_edges()
+
+
+def test_exports_hold_events(tmp_path):
+    rows = [("u", "a", 5, "x", "buy"), ("u", "a", 6, "y", "buy"), ("u", "b", 7, None, "view")]
+    log = pd.DataFrame(
+        [*rows, ("v", "b", 8, "z", "buy")], columns=["user", "item", "time", "order", "event"]
+    )
+    with graphrec.connect(tmp_path / "shop.db") as graph:
+        graph.load(log)
+        for name in ("shop.parquet", "shop.graphml", "shop.gexf"):
+            graph.export(tmp_path / name, user="u")
+    edges = pd.read_parquet(tmp_path / "shop.parquet").query("type == 'EVENT'")
+    events = edges[["source", "target", "timestamp", "order_id", "event"]].astype(object)
+    assert list(events.where(events.notna(), None).itertuples(index=False, name=None)) == rows
+    for network in (
+        nx.read_graphml(tmp_path / "shop.graphml"),
+        nx.read_gexf(tmp_path / "shop.gexf"),
+    ):
+        assert [edge["event"] for edge in network["user:u"]["item:b"].values()] == ["view"]
+        assert network.number_of_edges() == 4
 
 
 def test_hops_end_when_nothing_more_is_reached(demo):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -17,13 +17,18 @@ from graphrec.operations import (
 )
 from graphrec.recommend.choice import choose_model
 
-if TYPE_CHECKING:
-    pass
-
 
 class InspectionMethods(GraphBase):
     def info(self, model: str | None = None) -> pd.DataFrame:
-        """Counts of users, items, ratings and edges; or one model's degrees, components and reach."""
+        """Count the users, items, ratings and edges, or describe one model's edges.
+
+        Args:
+            model: The model whose degrees, components and reach to give.
+
+        Example:
+            >>> "components" in graph.info("predictability").iloc[:, 0].tolist()
+            True
+        """
         if model is None:
             return self._read_consistently(reports.info_frame)
         from graphrec.operations.structure import structure_frame
@@ -35,10 +40,18 @@ class InspectionMethods(GraphBase):
     def to_networkx(
         self, model: str | None = None, *, user: Id | None = None, hops: int = 1
     ) -> Any:
-        """A MultiDiGraph of one model's edges or, with none named, of everything.
+        """The graph as a networkx MultiDiGraph, with nodes named `user:ID` and `item:ID`.
 
-        With `user`, only their ratings and the edges within `hops` that can speak for them.
-        Nodes are named `user:ID` and `item:ID`, and each edge has a `type`.
+        Each edge has a `type`. An EVENT edge has the event's own type as `event`.
+
+        Args:
+            model: Only this model's edges. By default everything.
+            user: Only this user's ratings and events, and the edges that their lists come from.
+            hops: How far from `user` those edges may be.
+
+        Example:
+            >>> graph.to_networkx(user="Ann").has_edge("user:Ann", "item:cold-orbit")
+            True
         """
         part = self._read_consistently(lambda session: export.part(session, model, user, hops))
         return export.to_networkx(*part)
@@ -51,9 +64,17 @@ class InspectionMethods(GraphBase):
         user: Id | None = None,
         hops: int = 1,
     ) -> None:
-        """Write what `to_networkx` gives to a .graphml or .gexf file, or its edges to .csv or .parquet.
+        """Write the graph to a file. It never replaces a database.
 
-        A .graphrec file holds everything, for `load` to restore in any store.
+        Args:
+            path: A .graphml or .gexf file holds what `to_networkx` gives, and a .csv or .parquet
+                file its edges. A .graphrec file holds everything, for `load` to restore.
+            model, user, hops: As for `to_networkx`.
+
+        Example:
+            >>> graph.export("edges.csv", "item-knn")
+            >>> pd.read_csv("edges.csv")["type"].unique().tolist()
+            ['SIMILAR_ITEM']
         """
         if backup.is_backup(path):
             if model is not None or user is not None:
@@ -66,7 +87,17 @@ class InspectionMethods(GraphBase):
     def query(
         self, cypher: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False
     ) -> pd.DataFrame:
-        """Run Cypher. It cannot change the graph unless `write` is set."""
+        """Run Cypher.
+
+        Args:
+            cypher: The statement.
+            parameters: A value for each `$name` in it.
+            write: Let it change the graph.
+
+        Example:
+            >>> graph.query("MATCH (i:Item {id: $id}) RETURN i.title", {"id": "cold-orbit"}).iloc[0, 0]
+            'Cold Orbit'
+        """
         with self._store.writing() if write else self._store.reading() as session:
             if session.dialect == "embedded":
                 session.require_data()
@@ -76,6 +107,15 @@ class InspectionMethods(GraphBase):
         return rows
 
     def cypher(self, name: str, /, **parameters: Any) -> str:
-        """A query from the library, fitted to this graph and with its parameters written in."""
+        """A query from the library, fitted to this graph and with its parameters written in.
+
+        Args:
+            name: One of those that `graphrec cypher` lists.
+            parameters: Those left out come from the model, or suit the demo graph.
+
+        Example:
+            >>> "Ann" in graph.cypher("history", user="Ann")
+            True
+        """
         with self._store.reading() as session:
             return printed_queries.filled_in(session, name, parameters)

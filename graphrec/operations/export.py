@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,11 @@ from graphrec.store.protocol import DESCRIBED, DESCRIPTIONS, Session
 from graphrec.store.records import ModelRecord
 
 FORMATS = (".graphml", ".gexf", ".csv", ".parquet")
-_ENDS = {name: (kind.source, kind.target) for name, kind in EDGE_TYPES.items()} | {
-    link.name: ("User", link.target) for link in (RATED, STATES_TRUST)
+_EVENT = "EVENT"
+_ENDS = {
+    **{name: (kind.source, kind.target) for name, kind in EDGE_TYPES.items()},
+    **{link.name: ("User", link.target) for link in (RATED, STATES_TRUST)},
+    _EVENT: ("User", "Item"),
 }
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -46,6 +50,10 @@ def _edge_table(
         if loaded and rows is not None:
             names = {"user": "source", "item": "target", "rating": link.value}
             parts.append(rows.to_frame().rename(columns=names).assign(type=link.name))
+    if loaded and ratings.events:
+        events = ratings.events.to_frame(ratings.users, ratings.items)
+        names = {"user": "source", "item": "target", "type": "event"}
+        parts.append(events.rename(columns=names).assign(type=_EVENT))
     for record in records:
         for name in record.edges:
             frame = session.edges(record, EDGE_TYPES[name], ratings).to_frame(ratings)
@@ -72,14 +80,14 @@ def _node_keys(table: pd.DataFrame, end: str) -> pd.Series:
 
 
 def _surroundings(table: pd.DataFrame, user: str, hops: int) -> pd.DataFrame:
-    """A user's ratings, the edges from their neighbours, and the edges from the items they rated.
+    """A user's ratings and events, the edges from their neighbours, and the edges from the items they rated.
 
     Each further hop adds the same kind of edges for the nodes just reached.
     """
     sources, targets = _node_keys(table, "source"), _node_keys(table, "target")
     inward = table["type"].isin(["PREDICTS", "SIMILAR_USER"])
     near, far = targets.where(inward, sources), sources.where(inward, targets)
-    rated = table["type"] == RATED.name
+    rated = table["type"].isin([RATED.name, _EVENT])
     chosen = rated & (near == f"user:{user}")
     for _ in range(hops):
         added = ~chosen & ~rated & near.isin([f"user:{user}", *far[chosen].unique()])
@@ -142,14 +150,15 @@ def write(table: pd.DataFrame, ratings: Ratings, path: str | os.PathLike[str]) -
 def _write_xml(network: Any, suffix: str, path: Path) -> None:
     import networkx
 
-    for node, values in network.nodes(data=True):
-        if any(_NOT_XML.search(text) for text in values.values()):
+    edges = ((source, values) for source, _, values in network.edges(data=True))
+    for node, values in chain(network.nodes(data=True), edges):
+        if any(isinstance(text, str) and _NOT_XML.search(text) for text in values.values()):
             raise UsageError(
                 f"{node!r} holds control characters, which XML cannot. Export to .parquet."
             )
-        if suffix == ".gexf":
-            values["key"] = values.pop("id")  # GEXF would take it for the node's own name.
     if suffix == ".gexf":
+        for _, values in network.nodes(data=True):
+            values["key"] = values.pop("id")  # GEXF would take it for the node's own name.
         for *_, values in network.edges(data=True):
             values["label"] = values.pop("type")  # There an edge's type is its directedness.
     (networkx.write_gexf if suffix == ".gexf" else networkx.write_graphml)(network, path)
