@@ -63,7 +63,7 @@ def load(session: Session, new: Ratings) -> LoadReport:
     ]
     if revision != base.revision or any(len(changes.properties) for changes in nodes):
         header = replace(header, revision=revision, loads=base.loads + 1)
-        session.add(header, nodes, updates, *([update.events] if update.events else []))
+        session.add(header, nodes, updates, update.events)
 
     notes = (look_alike_note(ids_of(new, each), ids_of(known, each), each) for each in DESCRIBED)
     return LoadReport(

@@ -254,10 +254,10 @@ class Session(ABC):
     @abstractmethod
     def drop_model(self, record: ModelRecord) -> None: ...
 
+    @abstractmethod
     def drop_nodes(self, label: Label, ids: Sequence[str]) -> None:
         """Remove our edges at these users or items and, if the nodes are ours, the nodes with
         their ratings, events and trust. Unknown ids are skipped."""
-        raise NotImplementedError
 
     @abstractmethod
     def drop_all(self) -> None:

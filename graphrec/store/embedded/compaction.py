@@ -21,7 +21,8 @@ def copy_tables(source: ladybug.Connection, target: ladybug.Connection) -> None:
     tables = _rows(source, "CALL show_tables() RETURN name, type ORDER BY type, name")
     for name, kind in tables:  # Nodes come first.
         info = _rows(source, f"CALL table_info({_literal(name)}) RETURN *")
-        columns = [f"{quote(row[1])} {row[2]}" for row in info]
+        # A SERIAL column would be numbered afresh, so it is copied as plain integers.
+        columns = [f"{quote(row[1])} {'INT64' if row[2] == 'SERIAL' else row[2]}" for row in info]
         values = [f"n.{quote(row[1])}" for row in info]
         if kind == "NODE":
             (key,) = (quote(row[1]) for row in info if row[4])

@@ -271,3 +271,4 @@ class EmbeddedSession(EmbeddedConnection):
         self.start_writing(len(ids))
         keys = pd.DataFrame({"key": ids}, dtype="str")
         self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) DETACH DELETE n", keys)
+        self.must_compact = True
