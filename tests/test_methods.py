@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import graphrec
 from graphrec import DataError, UsageError
+from graphrec.core.merging import merge
 from graphrec.core.synthetic import synthetic_ratings
 from graphrec.kernels import selection, threads
 from graphrec.methods import METHODS
@@ -101,7 +102,7 @@ def test_a_user_who_is_not_stored_gets_the_edges_they_would_have():
     stored, visitor = (
         graphrec.read_ratings(frame[mask]) for mask in (frame.user != "3", frame.user == "3")
     )
-    ratings = stored.updated(visitor).ratings
+    ratings = merge(stored, visitor).ratings
     expected = method.fit(frame).edges.query("target == '3'").reset_index(drop=True)
     pd.testing.assert_frame_equal(method.edges(ratings, ["3"])[0].to_frame(ratings), expected)
 

@@ -150,6 +150,30 @@ def test_item_to_item_needs_q_plus_one_users():
     assert len(graphrec.ItemToItem(q=0).fit(purchases).edges) == 6
 
 
+def log_of(*orders):
+    """Each order is its user, or None for a guest, and its items."""
+    rows = [(user, item, f"o{n}") for n, (user, items) in enumerate(orders) for item in items]
+    users, items, numbers = (pd.Series(column) for column in zip(*rows, strict=True))
+    return graphrec.Ratings.from_events(
+        users, items, np.ones(len(rows)), None, numbers, None, kind="counts"
+    )
+
+
+def test_bought_together_means_in_one_order():
+    log = log_of(("u1", "ab"), ("u1", "c"), ("u2", "a"), ("u2", "c"), (None, "ab"), ("u3", "a"))
+    model = graphrec.ItemToItem().fit(log)
+    assert edge_values(model, "overlap") == {("a", "b"): 2, ("b", "a"): 2}
+    assert model.recommend("u3", 1)[["item", "source"]].to_numpy().tolist() == [["b", "model"]]
+    assert ("a", "c") in edge_values(graphrec.ItemToItem(together="user").fit(log))
+
+
+def test_orders_of_one_item_each_leave_it_to_the_users():
+    log = log_of(("u1", "a"), ("u1", "b"), ("u2", "aa"), ("u2", "b"))
+    assert edge_values(graphrec.ItemToItem().fit(log), "overlap") == {("a", "b"): 2, ("b", "a"): 2}
+    with pytest.raises(DataError, match="together=user"):
+        graphrec.ItemToItem(together="order").fit(log)
+
+
 def content_weights(spec, rows):
     items = pd.DataFrame(rows.values(), list(rows)).add_prefix("f").rename_axis("id").reset_index()
     return edge_values(
