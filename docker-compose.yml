@@ -1,18 +1,37 @@
-# Neo4j Community for graphrec. Set a password of at least 8 characters, then start it:
+# Neo4j Community for graphrec. Set a password of at least 8 characters, with no / and no - at
+# the start, then start it:
 #
 #   export NEO4J_PASSWORD=...
 #   docker compose up -d --wait
 #
 # The volume keeps the password of its first start. `docker compose down -v` erases both.
 services:
+  # Given a password that it cannot take, the image would restart for ever, or keep part of it.
+  check-password:
+    image: &image neo4j:5.26.30-community
+    environment:
+      PASSWORD: "${NEO4J_PASSWORD:?set NEO4J_PASSWORD to a password of at least 8 characters}"
+    network_mode: none
+    entrypoint:
+      - bash
+      - -c
+      - |
+        if [[ $${#PASSWORD} -lt 8 || $$PASSWORD == */* || $$PASSWORD == -* ]]; then
+          echo "NEO4J_PASSWORD needs at least 8 characters, with no / and no - at the start." >&2
+          exit 1
+        fi
+
   neo4j:
-    image: neo4j:5.26.30-community
+    image: *image
+    depends_on:
+      check-password:
+        condition: service_completed_successfully
     ports:
       - "127.0.0.1:7474:7474" # Browser
       - "127.0.0.1:7687:7687" # Bolt
     # The image reads every NEO4J_* variable as a setting, so the client's must stay out.
     environment:
-      NEO4J_AUTH: "neo4j/${NEO4J_PASSWORD:?set NEO4J_PASSWORD to a password of at least 8 characters}"
+      NEO4J_AUTH: "neo4j/${NEO4J_PASSWORD}"
       NEO4J_server_memory_heap_max__size: 1g
       NEO4J_server_memory_pagecache_size: 1g
       NEO4J_dbms_usage__report_enabled: "false"

@@ -1,15 +1,18 @@
 """Connecting to Neo4j, and sharing it with data that is not ours."""
 
+import os
 import socket
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import graphrec
 from graphrec import DataError, UsageError, sample
 from graphrec.store.neo4j import edges as neo4j_edges
-from tests.conftest import only_embedded, only_neo4j
+from tests.conftest import ROOT, only_embedded, only_neo4j
 from tests.neo4j_server import free_port
 from tests.tables import table
 
@@ -218,3 +221,14 @@ def test_tls_needs_a_trusted_certificate(own_server, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(own_server.certificate))
     with graphrec.connect(address, auth=own_server.auth) as graph:
         assert graph.query("RETURN 1 AS one")["one"].item() == 1
+
+
+@pytest.mark.parametrize(
+    ("password", "code"),
+    [("s3cret $pa*ss-", 0), ("seven77", 1), ("long/enough", 1), ("password/", 1), ("-password", 1)],
+)
+def test_the_compose_file_refuses_a_password_that_the_image_cannot_take(password, code):
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    (check,) = services["neo4j"]["depends_on"]
+    command = [part.replace("$$", "$") for part in services[check]["entrypoint"]]
+    assert subprocess.run(command, env=os.environ | {"PASSWORD": password}).returncode == code
