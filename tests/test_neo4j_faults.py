@@ -180,7 +180,7 @@ def test_a_load_cut_at_any_step_is_undone_by_the_next_writer(graph, server, load
         with cut_after(steps):
             load(graph, second=True)
             break
-        assert server.run("MATCH (n:GraphrecUnfinished) RETURN n")
+        assert "cut short" in graph.info()["details"].sum()
         with cut_after(steps):  # The undoing is cut short too.
             graph.refresh()
         graph.refresh()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import neo4j
 
 from graphrec.errors import GraphrecError
+from graphrec.store import migrations
 from graphrec.store.neo4j import indexes
 from graphrec.store.neo4j.server import Server
 from graphrec.store.neo4j.session import Neo4jSession
@@ -33,6 +34,7 @@ class Neo4jStore:
                 with only_writer(self._server, models_only) as writer:
                     session = Neo4jSession(self._server, writer)
                     recover(session)
+                    migrations.upgrade(session)
                     yield session
             except GraphrecError:
                 self._leave_no_trace(session)

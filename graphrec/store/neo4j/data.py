@@ -176,7 +176,9 @@ def _end(label: str, ids: pd.Series) -> End:
 
 def with_nulls(column: pd.Series) -> NDArray[Any]:
     """A column whose missing values reach Neo4j as null."""
-    return column.astype(object).to_numpy(na_value=None) if column.hasnans else column.to_numpy()
+    if column.hasnans:
+        column = column.astype(object).where(column.notna(), None)
+    return column.to_numpy()
 
 
 def delete_nodes(writer: Writer, label: str, ids: Sequence[str]) -> None:

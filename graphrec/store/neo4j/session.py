@@ -188,9 +188,6 @@ class Neo4jSession(Session):
             {"ids": list(ids), "builds": [record.build for record in self.models()]},
         )
 
-    def drop_user(self, user: str) -> None:
-        self.drop_nodes("User", [user])
-
     def drop_all(self) -> None:
         models.clear_debris(self)
         for record in self.models():
