@@ -86,7 +86,7 @@ def test_damaged_files(tmp_path, content, message):
 
 def test_arrow_and_sparse_objects():
     assert rows(pa.Table.from_pandas(FRAME)) == ROWS
-    assert rows(sparse.csr_array(([4.0, 0.0], ([0, 2], [1, 1])))) == [["0", "1", 4], ["2", "1", 0]]
+    assert rows(sparse.csr_array(([4.0, 0.0], ([0, 2], [1, 1])))) == [["0", "1", 4]]
     with pytest.raises(DataError, match="Cannot read a list"):
         rows([1, 2])
 

@@ -101,7 +101,7 @@ def test_a_stated_encoding_wins(read):
         ("u1;a;5\nu1;b;1,234\n", {}, "line 2: the rating '1,234'"),
         ("u1,a,5\nu1,b,9\n", {"scale": (1, 5)}, "line 2: the rating '9' is outside"),
         ("u1,a,2\nu1,b,3\n", {"min_rating": 4}, "nothing is liked"),
-        ("user,item,price\nu1,a,3\n", {}, "whether 'price' is a rating.*--columns"),
+        ("user,item,mark\nu1,a,3\n", {}, "whether 'mark' is a rating.*--columns"),
         ("1,2,3,4,5\n2,3,4,5,1\n", {}, "5 columns.*--columns"),
         ("u1,a,5,01/02/2024\nu1,b,4,03/04/2024\n", {}, "line 1.*day or the month.*--date-format"),
         (f"u1,{'x' * 1001},5\n", {}, "over 1,000 characters"),
@@ -239,10 +239,3 @@ def test_public_files_that_hold_no_ratings_are_refused(data, name):
 def test_public_item_files(data, name, size, item, title):
     catalogue = read_catalogue(data / name, "Item")
     assert (len(catalogue), catalogue.loc[item, "title"]) == (size, title)
-
-
-def test_a_log_with_guests_says_how_to_read_it():
-    log = pd.DataFrame({"order": [1, 1, 2], "sku": list("abb"), "customer": [None, None, "c"]})
-    with pytest.raises(DataError, match=r"row 1: the user is missing.*--columns ORDER,ITEM"):
-        graphrec.read_ratings(log, columns="customer,sku")
-    assert graphrec.read_ratings(log, columns="order,sku").users.tolist() == ["1", "2"]

@@ -34,7 +34,7 @@ _READ_OPTIONS = (
     click.option(
         "--columns",
         metavar="NAMES",
-        help="Header names, or each column's role: user,item,-,rating,timestamp.",
+        help="user=NAME,item=NAME,...; or header names; or each column's role: user,item,-,rating.",
     ),
     click.option(
         "--item-columns",
@@ -44,7 +44,18 @@ _READ_OPTIONS = (
     click.option(
         "--user-columns", metavar="NAMES", help="A name for each column of --users: id,age."
     ),
+    click.option(
+        "--layout",
+        type=click.Choice(["wide", "lists"], case_sensitive=False),
+        help="wide: users x items. lists: each row is a user and then their items.",
+    ),
+    click.option(
+        "--goal",
+        metavar="TYPE",
+        help="The type of event that lists aim at. [default: buy, purchase or the like]",
+    ),
     scale_option,
+    click.option("--unrated", metavar="VALUE", help="The rating that means seen but not rated."),
     click.option("--implicit", is_flag=True, help="Ignore the values: each row is an interaction."),
     click.option(
         "--min-rating",
@@ -55,9 +66,8 @@ _READ_OPTIONS = (
     click.option(
         "--repeats",
         type=click.Choice(["latest", "sum", "count"], case_sensitive=False),
-        default="latest",
-        show_default=True,
-        help="What to make of rows with the same user and item.",
+        help="What to make of rows with the same user and item. "
+        "[default: the latest rating; the sum of counts]",
     ),
     click.option(
         "--encoding",

@@ -1,66 +1,99 @@
-"""What a column's name says about its role."""
+"""What a column's name says about its role, and whether a row holds names at all."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-import pandas as pd
+from graphrec.core.properties import BLANK_WORDS
 
-# Where a header has several names for a role, the one listed first wins.
+# A pattern for each usual name. Where a header has several for a role, the first listed wins.
 _NAMES = {
-    "user": "user uid customer member visitor reader listener shopper buyer client person reviewer",
-    "item": "item iid movie film product sku stockcode asin isbn book artist track song article "
-    "game anime business venue place joke title",
-    "rating": "rating stars score overall bookrating rate vote grade",
-    "count": "count weight plays playcount listens quantity qty clicks views purchases visits",
-    "time": "timestamp time datetime date ts unixreviewtime ratedat createdat orderdate invoicedate",
+    "user": "user uid customer member visitor reader listener shopper buyer client person reviewer "
+    "account cust customerunique (customer|user)?email",
+    "item": "item iid movie film product .*sku stock(?=code) (parent)?asin isbn book artist track "
+    "song article game anime business venue place joke video recipe course page lineitem",
+    "order": "order invoice basket transaction (user)?session receipt",
+    "event": "event(type|name)? action(type)? behaviou?r(type)? interactiontype",
+    "rating": "rating stars? score overall (book|user|star|my|your)rating rate vote grade",
+    "count": "count plays playcount listens .*quantity qty units clicks views purchases visits weight",
+    "timestamp": "timestamp datetime date time ts unixreviewtime (rated|created)at "
+    "(order|invoice|event|purchase|review|transaction)(date|time|timestamp) position",
+    "title": "title (item|product|movie|book)(title|name) (item|product)?description name",
 }
-_RANKED = {role: names.split() for role, names in _NAMES.items()}
-_CATALOGUE_NAMES = {"id", "name", "genres"}
+ROLES = tuple(_NAMES)
+_ID_SUFFIX = "(id|no|number|code|key)"
+_PRICES = "price|cost|amount|total|revenue|discount|tax"
+# Words in the names of columns that describe a user, an item or a sale, and have no role.
+_DETAILS = (
+    f"{_PRICES}|currency|stock|year|age|gender|country|city|zip|category|categories|genres?|tags?|"
+    "brand|url|release|birth|signup"
+)
+NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*")
 
 
 def plain(name: str) -> str:
-    """A name without its case and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    """A name without its case, its punctuation or a type such as `:token`."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold())
 
 
-def _rank(name: str, role: str) -> int | None:
-    """How well a name fits a role, 0 being best. `user_id` fits better than `user`."""
-    bare = plain(name)
-    stem = re.sub("(id|no|code|key)$", "", bare) if role in ("user", "item") else bare
-    for rank, known in enumerate(_RANKED[role]):
-        if known in (stem, bare):
-            return rank + (0 if stem != bare else len(_RANKED[role]))
-    return None
-
-
-def role_of(name: str) -> str | None:
-    """user, item, rating, count, time or None."""
-    return next((role for role in _RANKED if _rank(name, role) is not None), None)
+def split_names(names: str | Sequence[str] | None) -> list[str]:
+    """Column names given as a list or as "a,b,c"."""
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ())]
 
 
 def named_roles(names: Sequence[str]) -> dict[str, int]:
-    """The position of each role that one of the names stands for."""
-    roles = {}
-    for role in _RANKED:
-        ranks = [
-            (rank, at) for at, name in enumerate(names) if (rank := _rank(name, role)) is not None
-        ]
-        if ranks:
-            roles[role] = min(ranks)[1]
+    """The position of each role that one of the names stands for. `user_id` beats `user`."""
+    roles: dict[str, int] = {}
+    bare = [plain(name) for name in names]
+    for role, usual in _NAMES.items():
+        suffixes = (_ID_SUFFIX, "", "name") if role in ("user", "item", "order") else ("",)
+        patterns = (re.compile(stem + suffix) for suffix in suffixes for stem in usual.split())
+        fits = (
+            at for pattern in patterns for at, name in enumerate(bare) if pattern.fullmatch(name)
+        )
+        if (best := next((at for at in fits if at not in roles.values()), None)) is not None:
+            roles[role] = best
     return roles
 
 
-def names_user_and_item(names: Sequence[str]) -> bool:
-    return {"user", "item"} <= named_roles(names).keys()
+def role_of(name: str) -> str | None:
+    return next(iter(named_roles([name])), None)
 
 
-def looks_like_header(opening: pd.DataFrame, expected: Sequence[str]) -> bool:
-    """Whether the first row holds names: known ones, or words above a column of numbers."""
-    first, body = opening.iloc[0].tolist(), opening.iloc[1:]
-    known = _CATALOGUE_NAMES | {plain(name) for name in expected} - {""}
-    if sum(bool(role_of(name)) or plain(name) in known for name in first) >= 2:
-        return True
-    if any(re.fullmatch(r"[-+]?[\d.,]+", name) for name in first):
+def _has_word(name: str, words: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
+    return bool(re.search(rf"\b({words})\b", spaced))
+
+
+def is_price(name: str) -> bool:
+    return _has_word(name, f"(unit)?({_PRICES})")
+
+
+def is_detail(name: str) -> bool:
+    return _has_word(name, f"(unit)?({_DETAILS})")
+
+
+def is_id(name: str) -> bool:
+    return _has_word(name, "id|ids|code|key|uuid")
+
+
+def has_usual_names(row: Sequence[str], expected: Collection[str] = ()) -> bool:
+    """Whether a row holds two names that columns often have, or one that is clearly a name."""
+    known = {"id", *map(plain, expected)} - {""}
+    usual = [name for name in row[:50] if role_of(name) or is_detail(name) or plain(name) in known]
+    usual = [name for name in usual if not re.search(r"\d| .* ", name)]
+    if any(map(NUMBER.fullmatch, row)):
+        return sum(bool(role_of(name)) or plain(name) in known for name in usual) >= 2
+    return len(usual) >= 2 or any(map(is_id, usual)) or role_of(row[0]) in ("user", "order")
+
+
+def has_words_above_numbers(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    if any(map(NUMBER.fullmatch, row)):
         return False
-    numbers = body.apply(lambda cells: cells.str.fullmatch(r"[-+]?[\d.,]+").mean() > 0.9)
-    return bool(len(body) and numbers.any())
+    for name, *cells in zip(
+        row, *(other for other in below if len(other) == len(row)), strict=True
+    ):
+        filled = [cell for cell in cells if cell.lower() not in BLANK_WORDS]
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in filled)
+        if numbers > 0.9 * len(filled) and name.lower() not in BLANK_WORDS:
+            return True
+    return False

@@ -1,12 +1,11 @@
 """Delimited text as cells."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import charset_normalizer
@@ -16,7 +15,8 @@ import pyarrow.compute
 import pyarrow.csv
 
 from graphrec.errors import DataError
-from graphrec.io.columns import names_user_and_item
+from graphrec.io.columns import NUMBER, has_usual_names, has_words_above_numbers
+from graphrec.io.containers import MAX_COLUMNS, MAX_LINE_LENGTH
 
 # In order of preference, where two split the rows equally well.
 _SEPARATORS = {
@@ -28,169 +28,199 @@ _SEPARATORS = {
     " ": "spaces",
 }
 _UNIT = "\x1f"  # Stands in for '::', as parsers take one character.
-MAX_LINE_LENGTH = 1_000_000
 _SAMPLE = 65_536
+LISTS_HINT = "If each row is a user and then their items, give --layout lists."
+WIDE_HINT = "If each row is a user and each column an item, give --layout wide."
 
-
-@dataclass(frozen=True)
-class _Dialect:
-    delimiter: str
-    quoted: bool
-
-    def rows(self, text: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not an empty line, with the line on which it starts."""
-        reader = csv.reader(
-            io.StringIO(text),
-            delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            strict=strict,
-        )
-        line = 1
-        try:
-            for cells in reader:
-                if cells:
-                    yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise DataError(f"line {line}: {error}. Check its quotes.") from error
+Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Delimited:
-    """Trimmed cells, header included, from the first line after any title."""
+    """Text with a known delimiter. Messages count its first line as `first_line`."""
 
-    cells: pd.DataFrame
-    notes: tuple[str, ...]
-    _text: str
-    _dialect: _Dialect
-    _first_line: int
+    text: str
+    delimiter: str
+    quoted: bool = True
+    first_line: int = 1
+    has_header: bool = False
+    notes: tuple[str, ...] = ()
+
+    def rows(self, characters: int | None = None, strict: bool = False) -> Iterator[Row]:
+        """Each row that is not an empty line, with the line on which it starts."""
+        reader = csv.reader(
+            io.StringIO(self.text[:characters], newline=""),
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            strict=strict,
+        )
+        line = self.first_line
+        try:
+            for cells in reader:
+                if cells:
+                    yield line, [cell.strip() for cell in cells]
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            raise DataError(f"line {line}: {error}. Check its quotes.") from error
+
+    def opening(self, characters: int = 2 * MAX_LINE_LENGTH) -> list[Row]:
+        return [row for row in islice(self.rows(characters), 200) if any(row[1])]
 
     def line_of(self, row: int) -> int:
-        width = self.cells.shape[1]
-        lines = (line for line, cells in self._dialect.rows(self._text) if len(cells) == width)
-        return self._first_line - 1 + next(islice(lines, row, None))
+        """The line on which a row of `cells` starts."""
+        width = len(self.opening()[0][1])
+        return next(islice((line for line, cells in self.rows() if len(cells) == width), row, None))
 
-
-def read_delimited(content: bytes, name: str, encoding: str | None) -> Delimited:
-    """Split a file's bytes into cells, or say which line stands in the way."""
-    try:
-        text, encoding = _decode(content, encoding)
-        return _split(text, encoding)
-    except DataError as error:
-        raise DataError(f"{name}, {error}") from error
-
-
-def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding is None:
-        candidates = ["utf_8", "cp1252", "utf_16"]
-        match = charset_normalizer.from_bytes(
-            content, cp_isolation=candidates, threshold=100, preemptive_behaviour=False
-        )
-        readable = {name for found in match for name in found.could_be_from_charset}
-        encoding = next((name for name in candidates if name in readable), "latin_1")
-    try:
-        text = content.decode(encoding)
-    except (LookupError, UnicodeError) as error:
-        raise DataError(f"read as {encoding}: {error}. Name another with --encoding.") from error
-    if "\0" in text:
-        raise DataError("at a zero byte: this is not text. Save it as CSV.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff"), codecs.lookup(encoding).name
-
-
-def _one_character(text: str, separator: str) -> tuple[str, str]:
-    if separator == "::":
-        return text.replace("::", _UNIT), _UNIT
-    if separator == " ":
-        return re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", " ", text)), " "
-    return text, separator
-
-
-def _agreement(sample: str, separator: str) -> tuple[int, int]:
-    """How many rows have the commonest width above one, and that width."""
-    sample, delimiter = _one_character(sample, separator)
-    rows = islice(_Dialect(delimiter, True).rows(sample), 200)
-    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    return next(((count, width) for width, count in widths.most_common(1)), (0, 1))
-
-
-def _check_line_lengths(text: str) -> None:
-    start = 0
-    while len(text) - start > MAX_LINE_LENGTH:
-        end = text.rfind("\n", start, start + MAX_LINE_LENGTH + 1)
-        if end < 0:
-            line = text.count("\n", 0, start) + 1
-            raise DataError(
-                f"line {line}: over {MAX_LINE_LENGTH:,} characters. Put each row on a line of its own."
+    def cells(self, wide: bool) -> pd.DataFrame:
+        """Every row, the header included, as untrimmed text."""
+        opening = self.opening()
+        names = [str(column) for column in range(len(opening[0][1]))]
+        if len(names) > MAX_COLUMNS and not wide:
+            hint = WIDE_HINT if self.has_header else LISTS_HINT
+            raise DataError(f"line {self.first_line}: over {MAX_COLUMNS} columns. {hint}")
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(self.text.encode()),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_LINE_LENGTH),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    quote_char='"' if self.quoted else False,
+                    newlines_in_values=self.quoted,
+                    invalid_row_handler=lambda row: (
+                        "error" if row.text.replace(self.delimiter, "").strip() else "skip"
+                    ),
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
             )
-        start = end + 1
+        except pa.ArrowInvalid as error:
+            one_each = len({cells[0] for _, cells in opening}) == len(opening)
+            for line, cells in self.rows():
+                if len(cells) != len(names) and any(cells):
+                    raise DataError(
+                        f"line {line}: {len(cells)} columns where line {self.first_line} has "
+                        f"{len(names)}. {LISTS_HINT + ' Otherwise mend' if one_each else 'Mend'} "
+                        "or remove the row."
+                    ) from error
+            raise DataError(f"while parsing: {error}") from error
+        frame: pd.DataFrame = table.to_pandas()
+        return frame.set_axis(range(len(names)), axis=1)
 
 
-def _split(text: str, encoding: str) -> Delimited:
-    _check_line_lengths(text)
-    sample = text[:_SAMPLE]
+def read_delimited(
+    content: bytes, encoding: str | None, expected: Collection[str], ragged: bool
+) -> Delimited:
+    """Find the dialect and the header. `expected` names may be in it; `ragged` rows vary in width."""
+    text, encoding = _decode(content, encoding)
+
+    def agreement(separator: str) -> int:
+        sample = _with_delimiter(text[:_SAMPLE], separator)
+        return max(_agreeing_rows(replace(sample, quoted=way), ragged) for way in (True, False))
+
     # Sniffers know neither '::' nor title lines, and the standard data sets have both.
-    separator = max(_SEPARATORS, key=lambda candidate: _agreement(sample, candidate)[0])
-    text, delimiter = _one_character(text, separator)
-    dialect = _Dialect(delimiter, _quotes_are_markup(text, delimiter))
-    opening = list(islice(dialect.rows(text[:_SAMPLE]), 20))
-    starts = [row for row in opening if names_user_and_item(row[1])] or [
-        (line, cells)
-        for line, cells in opening
-        if sum(bool(cell.strip()) for cell in cells) > 1 and not cells[0].startswith("#")
-    ]
-    if not starts:
-        problem = "no row has two columns" if text.strip() else "the file is empty"
+    separator = max(_SEPARATORS, key=agreement)
+    source = _with_quoting(_with_delimiter(text, separator))
+    opening = source.opening()
+    if not any(len(cells) > 1 for _, cells in opening):
+        problem = "no row has two columns" if opening else "the file is empty"
         raise DataError(f"line 1: {problem}. Each row needs at least a user and an item.")
-    first_line, first_cells = starts[0]
-    notes = [f"separated by {_SEPARATORS[separator]}", encoding]
-    if first_line > opening[0][0]:
-        notes.append(f"title above line {first_line} skipped")
-    text = text.split("\n", first_line - 1)[-1]
-    cells = _parse(text, dialect, len(first_cells), first_line)
-    return Delimited(cells, tuple(notes), text, dialect, first_line)
-
-
-def _quotes_are_markup(text: str, delimiter: str) -> bool:
-    """Programs that write tabs or '::' seldom quote, and leave `"Weird Al" Yankovic` as it is."""
-    if '"' not in text:
-        return False
-    try:
-        for _ in _Dialect(delimiter, True).rows(text, strict=True):
-            pass
-    except DataError:
-        if delimiter in ",;":
-            raise
-        return False
-    return True
-
-
-def _parse(text: str, dialect: _Dialect, width: int, first_line: int) -> pd.DataFrame:
-    names = [str(column) for column in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader((text + "\n").encode()),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char='"' if dialect.quoted else False,
-                newlines_in_values=dialect.quoted,
-                invalid_row_handler=lambda row: "error" if _has_text(row.text, dialect) else "skip",
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    start, has_header = _table_start([cells for _, cells in opening], expected)
+    line, cells = opening[start]
+    if sum(map(bool, cells)) < 2 and len(cells) < 2 and not ragged:
+        raise DataError(
+            f"line {line}: {cells[0][:60]!r} is neither a row nor a title above a header. "
+            "Give every row its own user and item, and start any comment with #."
         )
-    except pa.ArrowInvalid as error:
-        for line, cells in dialect.rows(text):
-            if len(cells) != width and _has_text("".join(cells), dialect):
-                raise DataError(
-                    f"line {first_line - 1 + line}: {len(cells)} columns where line {first_line} "
-                    f"has {width}. Mend or remove the row."
-                ) from error
-        raise DataError(f"while parsing: {error}") from error
-    trimmed = (pyarrow.compute.utf8_trim_whitespace(column) for column in table.columns)
-    return pd.DataFrame({number: column.to_pandas() for number, column in enumerate(trimmed)})
+    notes = [f"separated by {_SEPARATORS[separator]}", encoding]
+    notes += [f"title above line {line} skipped"] if start else []
+    text = (
+        re.sub(r"[^\r\n]*(\r\n?|\n)", "", source.text, count=line - 1) if line > 1 else source.text
+    )
+    text = text if text.endswith("\n") else text + "\n"
+    return replace(source, text=text, first_line=line, has_header=has_header, notes=tuple(notes))
 
 
-def _has_text(row: str, dialect: _Dialect) -> bool:
-    return bool(row.replace(dialect.delimiter, "").strip())
+def _decode(content: bytes, stated: str | None) -> tuple[str, str]:
+    # With a sample of one character the library chooses by validity alone, in this order.
+    match = charset_normalizer.from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=[stated] if stated else ["utf_8", "cp1252", "utf_16"],
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        encodings = stated or "UTF-8, Windows-1252 or UTF-16"
+        raise DataError(f"as {encodings}: this is not text. Name its encoding with --encoding.")
+    if match.encoding == "cp1252" and not stated and not content.decode(errors="ignore").isascii():
+        line = re.split("[\udc80-\udcff]", content.decode(errors="surrogateescape"))[0].count("\n")
+        raise DataError(
+            f"line {line + 1}: a byte is not UTF-8, though other text in the file is. Mend it or, "
+            "if the whole file is Windows-1252, give --encoding cp1252."
+        )
+    text = str(match).removeprefix("\ufeff")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(f"line {line}: a zero byte, so this is not text. Save it as UTF-8 CSV.")
+    return text, match.encoding.replace("_", "-")
+
+
+def _with_delimiter(text: str, separator: str) -> Delimited:
+    if separator == "::":
+        return Delimited(text.replace("::", _UNIT), _UNIT)
+    if separator == " ":
+        text = re.sub(r"(?<![^\r\n]) | (?![^\r\n])", "", re.sub(r"[ \t]{2,}|\t", " ", text))
+    elif f'{separator} "' in text[:_SAMPLE] and f'{separator}"' not in text:
+        text = text.replace(f'{separator} "', f'{separator}"')
+    return Delimited(text, separator)
+
+
+def _agreeing_rows(sample: Delimited, ragged: bool) -> int:
+    """How many rows have the commonest width above one or, if ragged, any such width."""
+    widths = Counter(len(cells) for _, cells in sample.opening() if len(cells) > 1)
+    return widths.total() if ragged else max(widths.values(), default=0)
+
+
+def _with_quoting(source: Delimited) -> Delimited:
+    """Programs that write tabs or '::' seldom quote, and leave `"Weird Al" Yankovic` as it is."""
+    if '"' not in source.text:
+        return replace(source, quoted=False)
+    mark, is_csv = rf"\x{ord(source.delimiter):02x}", source.delimiter in ",;"
+    # Outside CSV, quotes around both a delimiter and a line break belong to different rows.
+    inside = '([^"]|"")*' if is_csv else rf'(([^"\r\n]|"")*|([^"{mark}]|"")*)'
+    cell = rf'("{inside}"|[^"{mark}\r\n][^{mark}\r\n]*|)'
+    for quote in ('""', '\\"'):
+        text = source.text if quote == '""' else source.text.replace(quote, '""')
+        whole = pa.scalar(text, pa.large_string())
+        if pyarrow.compute.match_substring_regex(whole, rf"^({cell}[{mark}\r\n])*{cell}$").as_py():
+            return replace(source, text=text)
+    if is_csv:
+        for _ in source.rows(strict=True):  # Raises at the first fault.
+            pass
+    return replace(source, quoted=False)
+
+
+def _table_start(rows: list[list[str]], expected: Collection[str]) -> tuple[int, bool]:
+    """The first row of the table, and whether it is a header.
+
+    Only comments, and rows above a header that are not shaped like its data, are passed over.
+    """
+    filled = [sum(map(bool, row)) for row in rows]
+    first = 0
+    while first + 1 < len(rows) and (
+        re.match(r"#|sep=", rows[first][0])
+        and (filled[first] < 2 or len(rows[first]) != len(rows[-1]))
+    ):
+        first += 1
+    candidates = [at for at in range(first, min(len(rows), first + 20)) if filled[at] > 1]
+    for at in candidates:
+        titles = (
+            len(rows[above]) != len(rows[at]) or filled[above] < filled[at]
+            for above in range(first, at)
+        )
+        may_be_data = at > first and any(map(NUMBER.fullmatch, rows[at]))
+        if not may_be_data and all(titles) and has_usual_names(rows[at], expected):
+            return at, True
+    if candidates and has_words_above_numbers(rows[candidates[0]], rows[candidates[0] + 1 :]):
+        return candidates[0], True
+    return first, False

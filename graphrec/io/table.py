@@ -1,29 +1,27 @@
 """A file or frame as a table whose rows can be named in messages."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphrec.core.ids import MAX_ID_LENGTH, as_text
+from graphrec.core.ids import ID_RULE, as_id_column, as_text, breaks_id_rule
+from graphrec.core.properties import BLANK_WORDS, as_numbers, split_list
 from graphrec.errors import DataError
-from graphrec.io.columns import looks_like_header
-from graphrec.io.containers import (
-    as_frame,
-    is_workbook,
-    read_content,
-    read_partitions,
-    workbook_as_text,
-)
-from graphrec.io.delimited import read_delimited
+from graphrec.files import ESCAPED_FORMULA
+from graphrec.io import containers
+from graphrec.io.columns import role_of
+from graphrec.io.delimited import Delimited, read_delimited
 
 # Arrow tables, scipy matrices and networkx graphs too; they have no type to name here.
 Source = str | os.PathLike[str] | pd.DataFrame
+Layout = Literal["wide", "lists"]
 
 
 @dataclass(frozen=True)
@@ -33,103 +31,216 @@ class Table:
     name: str
     cells: pd.DataFrame
     header: list[str] | None
-    place: Callable[[int], str]
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
     notes: tuple[str, ...] = ()
+    is_text: bool = False  # Delimited text, in which a formula may have been escaped.
 
     @property
     def width(self) -> int:
         return self.cells.shape[1]
 
+    @cached_property
+    def sample(self) -> list[pd.Series]:
+        """The start of each column as trimmed text, without its blanks."""
+        start = (cells.astype("str").str.strip() for _, cells in self.cells.head(2000).items())
+        return [text[text.notna() & ~text.str.lower().isin(BLANK_WORDS)] for text in start]
+
     def label(self, column: int) -> str:
         """How to name a column to a person."""
         return f"'{self.header[column]}'" if self.header else f"column {column + 1}"
 
-    def only(self, rows: pd.Series) -> Self:
-        return self if rows.all() else replace(self, cells=self.cells[rows])
+    def only(self, rows: Any) -> Self:
+        return self if rows.all() else replace(self, cells=self.cells[np.asarray(rows)])
 
-    def refuse(self, bad: pd.Series, column: int, problem: str) -> None:
+    def refuse(self, bad: Any, column: int, problem: str) -> None:
         """Raise for the first of the `bad` rows, if any. `{}` in `problem` is its value."""
         if bad.any():
-            row = int(bad.index[int(bad.argmax())])
-            value = repr(str(self.cells[column].loc[row])[:60])
+            at = int(bad.argmax())
+            problem = problem.replace("{}", repr(str(self.cells[column].iloc[at]).strip()[:60]))
             others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
-            raise DataError(
-                f"{self.name}, {self.place(row)}: {problem.replace('{}', value)}{others}"
-            )
+            raise DataError(f"{self.name}, {self.place(self.cells.index[at])}: {problem}{others}")
 
-    def ids(self, column: int, role: str, or_else: str = "") -> pd.Series:
-        """A column in which every cell must be an id. `or_else` is further advice on a blank."""
-        cells = self.cells[column]
-        missing = f"the {role} is missing. Mend or remove the row{or_else}."
-        self.refuse(is_blank(cells), column, missing)
-        if isinstance(cells.dtype, pd.StringDtype):
-            too_long = f"the {role} {{}} is over {MAX_ID_LENGTH:,} characters. Check the separator."
-            self.refuse(cells.str.len() > MAX_ID_LENGTH, column, too_long)
-        return cells
+    def text(self, column: int, missing: Collection[str] = ()) -> pd.Series:
+        """A column as categories of trimmed text. Blanks and the `missing` words are NaN."""
+        codes, distinct = pd.factorize(self.cells[column])
+        text = pd.Series(as_id_column(pd.Series(distinct))).str.strip()
+        if self.is_text:
+            text = text.str.replace(ESCAPED_FORMULA, r"\1", regex=True)
+        merged, names = pd.factorize(text.mask(text.isin(["", *missing])))
+        codes = np.append(merged, -1).astype(np.int32)[codes]
+        return pd.Series(pd.Categorical.from_codes(codes, names), self.cells.index)
+
+    def ids(self, column: int, role: str, missing: Collection[str] | None = None) -> pd.Series:
+        """A column of ids, by the rule of `as_id`. Blanks are refused unless `missing` is given."""
+        ids = self.text(column, missing or ())
+        if missing is None:
+            self.refuse(ids.isna(), column, f"the {role} is missing. Mend or remove the row.")
+        if (bad := breaks_id_rule(pd.Series(ids.cat.categories))).any():
+            problem = f"the {role} {{}} is over 1,000 characters or damaged. An id is {ID_RULE}."
+            self.refuse(ids.isin(ids.cat.categories[bad]), column, problem)
+        return ids
 
 
 def is_blank(cells: pd.Series) -> pd.Series:
-    return cells.isna() if cells.dtype.kind in "biufM" else cells.isna() | (cells == "")
+    return cells.isna() | (cells.str.strip() == "") if cells.dtype == "str" else cells.isna()
 
 
 def read_table(
-    source: Source, encoding: str | None = None, names: list[str] | None = None
+    source: Source,
+    encoding: str | None = None,
+    names: Collection[str] = (),
+    layout: Layout | None = None,
 ) -> Table:
-    """Read a file, or wrap a frame, Arrow table or sparse matrix. `names` may be in the header."""
+    """Read a file, or wrap a frame, Arrow table or sparse matrix. `names` may be in the header.
+
+    With a `layout`, the result has a row for each user and item.
+    """
     if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source), encoding, names or [])
+        table = _read_file(Path(source), encoding, names, layout)
     else:
-        table = _wrap(_frame_of(source), f"The {type(source).__name__}")
-    filled = pd.Series(False, index=table.cells.index)
+        table = _wrap(source, f"The {type(source).__name__}", layout)
+    blank = np.ones(len(table.cells), bool)
     for column in range(table.width):
-        if not filled.all():
-            filled |= ~is_blank(table.cells[column])
-    if not filled.any():
+        if blank.any():
+            cells = table.cells[column]
+            blank[blank] = is_blank(cells if blank.all() else cells[blank])
+    if blank.all():
         raise DataError(f"{table.name} has {'a header but ' if table.header else ''}no rows.")
-    return table.only(filled)
+    return _unpivoted(table.only(~blank)) if layout == "wide" else table.only(~blank)
 
 
-def _frame_of(source: Any) -> pd.DataFrame:
+def _wrap(source: Any, name: str, layout: Layout | None) -> Table:
     if isinstance(source, pa.Table):
-        source = source.to_pandas(integer_object_nulls=True)
+        # Arrow's types keep large whole numbers exact beside blanks, and need no copy.
+        source = source.to_pandas(types_mapper=pd.ArrowDtype)
     elif hasattr(source, "tocoo"):  # Any of scipy's, without the wait for importing it.
-        entries = source.tocoo()
-        source = pd.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
+        entries = source.tocsr().tocoo()
+        source = pd.DataFrame({"user": entries.row, "item": entries.col, "value": entries.data})
+        source, layout = source[entries.data != 0], None
+    elif isinstance(source, pd.Series):
+        source = source.to_frame(source.name or "value")
     if not isinstance(source, pd.DataFrame):
         raise DataError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
-    return source
+    labels = [label[-1] if isinstance(label, tuple) else label for label in source.columns]
+    named = layout == "wide" or not all(isinstance(label, int | np.integer) for label in labels)
+    header, index = [as_text(label) or "" for label in labels], source.index
+    cells = source.set_axis(range(len(header)), axis=1)
+    holds_users = layout == "wide" and not any(role_of(label) == "user" for label in header[:1])
+    if (
+        (levels := [level for level in index.names if level is not None and level not in labels])
+        or (holds_users and all(dtype.kind in "biuf" for dtype in source.dtypes))
+        or (named and index.name is None and index.inferred_type == "string")
+    ):
+        keys = index.to_frame(index=False)[levels] if levels else pd.DataFrame({"": index})
+        cells = pd.concat([keys, cells.reset_index(drop=True)], axis=1, ignore_index=True)
+        header, named = [*map(str, keys.columns), *header], True
+    table = Table(name, cells.reset_index(drop=True), header if named else None)
+    for column, dtype in enumerate(cells.dtypes):
+        if dtype.kind not in "biufM" and dtype != "str":
+            table.cells[column] = _as_text_column(table, column)
+    if layout == "lists":
+        rows = zip(
+            *(table.text(column).astype("str").fillna("") for column in table.cells), strict=True
+        )
+        return _from_lists(table, list(enumerate(map(list, rows))))
+    return table
 
 
-def _wrap(frame: pd.DataFrame, name: str) -> Table:
-    named = not all(isinstance(column, int | np.integer) for column in frame.columns)
-    cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
-    for column in np.flatnonzero(cells.dtypes == np.dtype(object)).tolist():
-        cells[column] = cells[column].map(as_text, na_action="ignore").astype("str")
-    header = [str(column) for column in frame.columns] if named else None
-    return Table(name, cells, header, lambda row: f"row {row + 1}")
+def _as_text_column(table: Table, column: int) -> pd.Series:
+    cells = table.cells[column]
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type is str:
+        return cells.astype("str")
+    texts = []
+    for row, (value, missing) in enumerate(zip(cells.tolist(), cells.isna(), strict=True)):
+        try:
+            texts.append(None if missing else (as_text(value) or "").encode())
+        except (UnicodeError, RecursionError) as error:
+            raise DataError(
+                f"{table.name}, {table.place(row)}: {table.label(column)} is not valid text "
+                "(binary data, half a Unicode character, or nested too deeply). Mend or remove it."
+            ) from error
+    return pd.Series(pa.array(texts, pa.large_string()), dtype="str")
 
 
-def _read_file(path: Path, encoding: str | None, names: list[str]) -> Table:
+def _read_file(
+    path: Path, encoding: str | None, names: Collection[str], layout: Layout | None
+) -> Table:
     if path.expanduser().is_dir():
-        return _wrap(read_partitions(path), str(path))
-    content, name = read_content(path), "Standard input" if str(path) == "-" else str(path)
-    if (frame := as_frame(content, name)) is not None:
-        return _wrap(frame, name)
-    sheet = None
-    if is_workbook(content):
-        (content, sheet), encoding = workbook_as_text(content, name), "utf-8"
-    text = read_delimited(content, name, encoding)
-    cells = text.cells
+        return _wrap(containers.read_partitions(path.expanduser()), str(path), layout)
+    content = containers.read_content(path)
+    name, sheet = "Standard input" if str(path) == "-" else str(path), None
+    if (frame := containers.as_frame(content, name)) is not None:
+        return _wrap(frame, name, layout)
+    if containers.is_workbook(content):
+        (content, sheet), encoding = containers.workbook_as_text(content, name), "utf-8"
+    try:
+        text = read_delimited(content, encoding, names, ragged=layout == "lists")
+        del content
+        table = Table(
+            name, pd.DataFrame(), None, "line {}".format, (sheet,) if sheet else text.notes, True
+        )
+        if layout == "lists":
+            return _from_lists(table, list(text.rows())[text.has_header :])
+        return _with_cells(table, text, layout == "wide")
+    except DataError as error:
+        raise DataError(f"{name}, {error}") from error
+
+
+def _with_cells(table: Table, text: Delimited, wide: bool) -> Table:
+    cells, header = text.cells(wide), None
     # Spreadsheets pad rows with empty cells.
-    while cells.shape[1] > 2 and is_blank(cells.iloc[:, -1]).all():
+    while cells.shape[1] > 2 and not cells.iat[0, -1] and is_blank(cells.iloc[:, -1]).all():
         cells = cells.iloc[:, :-1]
-    header = None
-    if len(cells) and looks_like_header(cells.head(200), names):
-        header, cells = cells.iloc[0].tolist(), cells.iloc[1:]
-    return Table(
-        name,
-        cells,
-        header,
-        lambda row: f"line {text.line_of(row)}",
-        (sheet,) if sheet else text.notes,
+    if text.has_header or wide:
+        names, cells = cells.iloc[0], cells.iloc[1:]
+        header = [name.strip() for name in names]
+        # Files that were joined end to end repeat their header.
+        again = (cells[cells[1] == names[1]].iloc[:, 1:] == names[1:]).all(axis=1)
+        again &= cells[0][again.index].str.lstrip("\ufeff") == names[0]
+        cells = cells.drop(again.index[again]) if again.any() else cells
+    return replace(table, cells=cells, header=header, place=lambda row: f"line {text.line_of(row)}")
+
+
+def _from_lists(table: Table, rows: list[tuple[int, list[str]]]) -> Table:
+    """Each row is a user and then items, in further cells or as a list in one."""
+    in_one_cell = all(len(cells) <= 2 for _, cells in rows)
+    pairs = [
+        (row, cells[0], item)
+        for row, cells in rows
+        for cell in filter(None, cells[1:])
+        for item in (
+            cell.split()
+            if cell.replace(" ", "").isdigit()
+            else split_list(cell)
+            if in_one_cell
+            else [cell]
+        )
+    ]
+    cells = pd.DataFrame(pairs, columns=["row", 0, 1]).set_index("row").astype("str")
+    return replace(table, cells=cells, header=["user", "item"])
+
+
+def _unpivoted(table: Table) -> Table:
+    """Each row is a user and each column an item. Where no cell is blank, 0 stands for blank."""
+    rows, items, values = [], [], []
+    for column in range(1, table.width):
+        numbers, bad = as_numbers(table.cells[column])
+        table.refuse(
+            bad, column, f"{{}} under {table.label(column)} is not a plain number. Mend it."
+        )
+        rows.append(np.flatnonzero(numbers.notna()))
+        items.append(np.full(len(rows[-1]), column))
+        values.append(numbers.dropna().to_numpy())
+    users = table.cells[0].iloc[np.concatenate(rows)]
+    names = pd.array(table.header or [], "str").take(np.concatenate(items))
+    cells = (
+        users.to_frame(0)
+        .assign(item=names, value=np.concatenate(values))
+        .set_axis(range(3), axis=1)
     )
+    if len(cells) == len(table.cells) * (table.width - 1) and (cells[2] == 0).any():
+        cells, table = (
+            cells[cells[2] != 0],
+            replace(table, notes=(*table.notes, "0 means no entry")),
+        )
+    return replace(table, cells=cells, header=["user", "item", "value"])

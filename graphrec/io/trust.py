@@ -1,9 +1,7 @@
 """Trust that users state: a table of truster, trustee and perhaps a weight."""
 
 import numpy as np
-import pandas as pd
 
-from graphrec.core.ids import as_id_column
 from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
 from graphrec.io.columns import plain
@@ -25,7 +23,7 @@ def read_trust(source: Source, encoding: str | None = None) -> Ratings:
     others = [
         n
         for n in range(table.width)
-        if n not in (truster, trustee) and not looks_like_times(table.cells[n])
+        if n not in (truster, trustee) and not looks_like_times(table.sample[n])
     ]
     if table.width < 2 or (weight is None and len(others) > 1):
         raise DataError(
@@ -34,8 +32,8 @@ def read_trust(source: Source, encoding: str | None = None) -> Ratings:
     if weight is None and others:
         weight = others[0]
     weights = np.ones(len(table.cells)) if weight is None else numbers_in(table, weight, "weight")
-    trusters = pd.Series(as_id_column(table.ids(truster, "truster")))
-    trustees = pd.Series(as_id_column(table.ids(trustee, "trustee")))
+    trusters = table.ids(truster, "truster").astype("str")
+    trustees = table.ids(trustee, "trustee").astype("str")
     stated = (trusters != trustees).to_numpy()
     if not stated.any():
         raise DataError(f"{table.name}: everyone in it trusts only themselves. Check its columns.")

@@ -1,39 +1,25 @@
-"""Numbers and times as people write them."""
+"""Numbers, times and event types as people write them."""
 
+import re
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from graphrec.core.ratings import NO_TIME
-from graphrec.io.table import Table, is_blank
+from graphrec.core.properties import BLANK_WORDS, as_numbers
+from graphrec.core.times import EARLIEST_CLOCK_TIME, as_seconds
+from graphrec.io.columns import plain
+from graphrec.io.table import Table
 from graphrec.kernels.arrays import Floats, Integers
 
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]
-# As seconds this is March 1973: no rating or count is as large, and no time is smaller.
-_EARLIEST_TIME = 1e8
-
-
-def as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """The cells as floats, and which of them hold something other than a number."""
-    if cells.dtype.kind in "biuf":
-        numbers = cells.astype("float64")
-        return numbers, pd.Series(np.isinf(numbers), cells.index)
-    try:
-        numbers = cells.astype("double[pyarrow]").astype("float64")
-        return numbers, pd.Series(np.isinf(numbers), cells.index)
-    except (TypeError, ValueError):
-        text = cells.astype("str").fillna("").str.lower().str.replace("\N{MINUS SIGN}", "-")
-    text = text.replace({"true": "1", "false": "0"})
-    text = text.str.normalize("NFKC").str.replace(r"(\d)[ '](\d{3})\b", r"\1\2", regex=True)
-    # With both marks, the first groups thousands.
-    text = text.mask(text.str.fullmatch(r"[-+]?\d{1,3}(,\d{3})+\.\d+"), text.str.replace(",", ""))
-    text = text.mask(text.str.fullmatch(r"[-+]?\d{1,3}(\.\d{3})+,\d+"), text.str.replace(".", ""))
-    # 4,5 can only be a decimal. 1,234 may be that or thousands, so it stays unread.
-    text = text.str.replace(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
-    numbers = pd.to_numeric(text, errors="coerce").astype("float64")
-    return numbers, ~text.isin(_MISSING) & ~np.isfinite(numbers)
+GOALS = re.compile("buy|bought|purchased?|transaction|order(ed)?|sale")
+RETURNS = re.compile("return(ed)?|refund(ed)?")
+LESSER_EVENTS = re.compile("(page)?view(ed)?|pv|click(ed)?|(addto|removefrom)?cart|fav|wishlist")
+_YEAR_2040 = 2_208_988_800
+_EXCEL_1970 = 25_569  # Spreadsheets count days from the end of 1899.
 
 
 def numbers_in(table: Table, column: int, role: str) -> Floats:
@@ -41,55 +27,101 @@ def numbers_in(table: Table, column: int, role: str) -> Floats:
     numbers, bad = as_numbers(table.cells[column])
     advice = "Mend it." if role == "weight" else "Mend it, or name the columns with --columns."
     table.refuse(bad, column, f"the {role} {{}} is not a plain number. {advice}")
-    return numbers.to_numpy(np.float64, copy=True)
+    return numbers.to_numpy(np.float64)
 
 
-def looks_like_times(cells: pd.Series) -> bool:
-    """Whether a column holds dates or seconds since 1970."""
-    sample = cells.head(200)
-    sample = sample[~is_blank(sample)]
-    if cells.dtype.kind == "M" or sample.empty:
-        return cells.dtype.kind == "M"
+def looks_like_scale(numbers: pd.Series) -> bool:
+    """Whether these could be ratings: small, or up to 100 with no long tail."""
+    top, halves = numbers.abs().max(), (numbers.dropna() % 0.5 == 0).all()
+    return bool(not top > 10 or (top <= 100 and halves and numbers.median() >= top / 4))
+
+
+def stands_apart(ratings: Floats) -> float | None:
+    """A value such as -1, 0 or 99 that seems to mark "not rated" rather than to be on the scale."""
+    counts = pd.Series(ratings[:: 1 + len(ratings) // 10**6]).value_counts().sort_index()
+    values = counts.index.to_numpy()
+    if len(values) < 2 or values[0] == -values[-1] or values[-1] == 1:
+        return None
+    if values[-1] in (99, 999) and values[-1] > 2 * values[-2]:
+        return float(values[-1])
+    gap, step = values[1] - values[0], np.diff(values[1:]).max(initial=1)
+    crowded = len(values) > 3 and counts.iloc[0] > 5 * counts.iloc[1]
+    return float(values[0]) if values[0] <= 0 < values[1] and (gap > step or crowded) else None
+
+
+def looks_like_events(sample: pd.Series) -> bool:
+    words = [plain(word) for word in sample.unique()[:21]]
+    usual = sum(bool(GOALS.fullmatch(word) or LESSER_EVENTS.fullmatch(word)) for word in words)
+    return len(words) <= 20 and 2 * usual >= len(words) > 0
+
+
+def looks_like_times(sample: pd.Series, numbers_too: bool = True) -> bool:
+    """Whether some text is dates or, with `numbers_too`, clock times between 1973 and 2040."""
     numbers, bad = as_numbers(sample)
     if bad.all():
-        return bool(_formats(str(sample.iloc[0])))
-    return bool(numbers.min() >= _EARLIEST_TIME or numbers.between(19700101, 21001231).all())
+        return not sample.empty and bool(_formats(sample.iloc[0]))
+    if bad.any() or not numbers_too or numbers.max() >= 2.0**63:
+        return False
+    return bool(pd.Series(as_seconds(numbers)).between(EARLIEST_CLOCK_TIME, _YEAR_2040).all())
 
 
-def times_in(table: Table, column: int, date_format: str | None) -> Integers:
-    """Numbers as they are, dates as seconds since 1970 (UTC unless they say), blanks as NO_TIME."""
-    cells = table.cells[column]
-    if cells.dtype.kind != "M":
-        if date_format is None:
-            numbers, bad = as_numbers(cells)
-            if not bad.any():
-                table.refuse(numbers.abs() >= 2.0**63, column, "the time {} is too large. Mend it.")
-                return numbers.fillna(NO_TIME).to_numpy().astype(np.int64)
-        cells = _dates(table, column, date_format)
-    moments = pd.to_datetime(cells, utc=True).dt.tz_localize(None)
-    return moments.to_numpy().astype("datetime64[s]").astype(np.int64)
+def times_in(table: Table, column: int, date_format: str | None) -> tuple[Integers, NDArray[Any]]:
+    """Seconds since 1970 (UTC unless dates say), and numbers that also order parts of a second."""
+    cells, names = table.cells[column], [plain(name) for name in table.header or []]
+    if cells.dtype.kind == "i" and date_format is None and not cells.hasnans and cells.max() > 1e5:
+        numbers = cells.to_numpy(np.int64)
+        return as_seconds(numbers), numbers
+    if cells.dtype.kind != "M" and date_format is None:
+        floats, bad = as_numbers(cells)
+        if not bad.any():
+            table.refuse(floats.abs() >= 2.0**63, column, "the time {} is too large. Mend it.")
+            dated = "date" in "".join(names[column:][:1]) or "".join(table.notes).startswith(
+                "sheet"
+            )
+            if dated and floats.min() > _EXCEL_1970 and floats.max() < 80_000:
+                floats = ((floats - _EXCEL_1970) * 86_400).round(3)
+            return as_seconds(floats), floats.to_numpy()
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    if cells.dtype.kind == "M":
+        dates = pd.to_datetime(pd.Series(distinct.to_numpy(na_value=pd.NaT)), utc=True)
+    else:
+        dates = _dates(table, column, codes, pd.Series(distinct), date_format)
+    moments = dates.dt.tz_localize(None).to_numpy()[codes]
+    if "time" in names and names[column] == "date":  # The time of day is in a column of its own.
+        clock = table.text(names.index("time")).astype("str")
+        clock = pd.to_datetime(
+            clock.where(clock.str.match(r"\d\d?:")), format="mixed", errors="coerce"
+        )
+        moments = moments + (clock - clock.dt.normalize()).fillna(pd.Timedelta(0)).to_numpy()
+    return moments.astype("datetime64[s]").astype(np.int64), moments
 
 
 def _formats(example: str) -> list[str]:
+    # The guesser knows no years of two digits, so it is shown one of four.
+    longer = re.sub(r"^(\d\d?[./-]\w{1,3}[./-])(\d\d)(?!\d)", r"\g<1>20\2", example)
     with warnings.catch_warnings(action="ignore"):
-        guesses = [guess_datetime_format(example, dayfirst=first) for first in (False, True)]
+        guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
     if guesses[0] and guesses[0].startswith("%Y"):
         return ["ISO8601", guesses[0]]
-    return [guess for guess in guesses if guess]
+    year = "%Y" if longer == example else "%y"
+    return [guess.replace("%Y", year) for guess in guesses if guess]
 
 
-def _dates(table: Table, column: int, date_format: str | None) -> pd.Series:
-    text = table.cells[column].astype("str").fillna("")
-    text = text.mask(text.str.lower().isin(_MISSING))
+def _dates(
+    table: Table, column: int, codes: Integers, distinct: pd.Series, date_format: str | None
+) -> pd.Series:
+    text = distinct.astype("str").str.strip()
+    text = text.mask(text.str.lower().isin(BLANK_WORDS))
     formats = [date_format] if date_format else _formats(str(text.dropna().iloc[0])) or ["ISO8601"]
     readings = [pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in formats]
-    readings.sort(key=lambda reading: reading.isna().sum())
-    best, other = readings[0], readings[-1]
-    advice = "Give its layout with --date-format, such as %d/%m/%Y."
-    table.refuse(best.isna() & text.notna(), column, f"the time {{}} cannot be read. {advice}")
-    if other.count() == best.count():
-        unclear = best.notna() & (best != other)
+    best, *others = sorted(readings, key=lambda reading: reading.isna().sum())
+    unread = (best.isna() & text.notna()).to_numpy()[codes]
+    advice = "Mend it, or give its layout with --date-format, such as '%d/%m/%Y %H:%M'."
+    table.refuse(unread, column, f"the time {{}} cannot be read. {advice}")
+    if others and others[0].count() == best.count():
+        unclear = (best.notna() & (best != others[0])).to_numpy()[codes]
+        advice = " or ".join(f"--date-format '{form}'" for form in formats)
         table.refuse(
-            unclear, column, f"the date {{}} may have the day or the month first. {advice}"
+            unclear, column, f"the date {{}} may have the day or the month first. Give {advice}."
         )
     return best
