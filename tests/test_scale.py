@@ -156,7 +156,7 @@ def test_every_recipe_takes_the_bound(name):
 
 @only_embedded
 def test_ratings_are_stored_and_read_in_blocks(graph, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphrec.store.embedded.session._LINKS_PER_BLOCK", 700)
+    monkeypatch.setattr("graphrec.store.embedded.bulk_reading._LINKS_PER_BLOCK", 700)
     monkeypatch.setattr("graphrec.store.embedded.session._ROWS_PER_COPY", 700)
     frame = synthetic_ratings(5000)
     graph.load(frame[frame.user > 20].assign(timestamp=5))

@@ -21,8 +21,8 @@ def merge(stored: Ratings, new: Ratings) -> Update:
     the earlier.
 
     Args:
-        stored: With times and events. It need hold only the pairs that `new` has, unless the
-            kind or the goal changes: see `merged_settings`.
+        stored: With times and events. It need hold only the pairs that `new` has, if it and
+            `merged_settings` `summarise_alike`.
         new: What was read from a file, or is to be recorded now.
     """
     settings = merged_settings(stored, new)
@@ -32,9 +32,15 @@ def merge(stored: Ratings, new: Ratings) -> Update:
     if empty.keeps_latest or (old.events is None and new.events is None):
         return _latest(old, new, empty)
 
+    if not old.has_data and summarise_alike(new, empty):
+        first = _latest(old, new, empty)
+        rows = new.own_events.to_frame(new.users, new.items)
+        merged = replace(first.ratings, events=new.events)
+        return replace(first, ratings=merged, events=EventChanges(rows, rows[:0]))
+
     # The pairs to summarise afresh: those with events, if this brings any news of them.
     pairs = new.log.pairs
-    if (old.kind, old.goal) != (empty.kind, empty.goal):
+    if not summarise_alike(old, empty):
         pairs = np.concatenate((pairs, old.pairs, old.own_events.pairs))
     pairs = pairs[among(pairs, np.concatenate((old.own_events.pairs, new.own_events.pairs)))]
     added, removed = _event_changes(old, new, pairs, empty.goal)
@@ -45,6 +51,11 @@ def merge(stored: Ratings, new: Ratings) -> Update:
         rows.to_frame(old.users, old.items) for rows in (added, old.own_events.only(removed))
     )
     return replace(_with_events(old, plain, empty, events, pairs), events=EventChanges(*changes))
+
+
+def summarise_alike(one: Ratings, other: Ratings) -> bool:
+    """Whether the same events have the same summaries under the settings of both."""
+    return (one.kind, one.goal, one.min_rating) == (other.kind, other.goal, other.min_rating)
 
 
 def summarised_again(ratings: Ratings, pairs: Integers) -> Update:
@@ -84,10 +95,7 @@ def _with_events(
 
 
 def merged_settings(stored: Ratings, new: Ratings) -> Ratings:
-    """Empty Ratings with the kind, scale and goal that the two have together.
-
-    If its kind or goal is not that of `stored`, every stored pair's summary may change.
-    """
+    """Empty Ratings with the kind, scale and goal that the two have together."""
     kind: Kind = stored.kind
     if new.has_data and stored.kind != new.kind:
         if stored.keeps_latest or new.keeps_latest:
@@ -110,9 +118,6 @@ def _event_changes(
 ) -> tuple[Events, Mask]:
     """The sorted events to add for these pairs, and which of the old ones to remove."""
     at_pairs = among(old.own_events.pairs, pairs)
-    if not old.has_data:
-        arriving = new.log
-        return arriving.only(among(arriving.pairs, pairs)), at_pairs
     parts = [old.own_events, old.implied_events(), new.own_events, new.implied_events()]
     parts = [part.only(among(part.pairs, pairs)) for part in parts]
     rows = parts[0].joined(parts[1]).joined(parts[2].joined(parts[3]))

@@ -435,11 +435,6 @@ class Ratings:
         wider = self.including(users, named.get("Item", ()))
         return replace(wider, catalogues=self.catalogues | catalogues, trust=trust or self.trust)
 
-    def updated(self, newer: "Ratings") -> "Update":
-        from graphrec.core.merging import merge
-
-        return merge(self, newer)
-
     def with_histories(self, histories: Mapping[str, Mapping[str, float | None]]) -> Self:
         """With these users' entries in place of those that they had, and no times or events."""
         wider = self.including(histories, {item for had in histories.values() for item in had})

@@ -7,7 +7,7 @@ import pandas as pd
 
 from graphrec.core.edges import RATED, STATES_TRUST, Link, ids_of
 from graphrec.core.ids import Label, look_alike_note
-from graphrec.core.merging import merge, merged_settings
+from graphrec.core.merging import merge, merged_settings, summarise_alike
 from graphrec.core.ratings import Ratings, Update
 from graphrec.core.titles import TITLE_RANK, better_titles
 from graphrec.operations.load_report import LoadReport
@@ -85,10 +85,7 @@ def _stored_part(session: Session, known: Ratings, new: Ratings) -> tuple[Rating
     active = np.diff(new.seen.starts) > 0
     active[new.own_events.users] = True
     users = new.users[active & new.users.isin(known.users)]
-    unchanged = all(
-        getattr(settings, name) == getattr(known, name)
-        for name in ("kind", "goal", "stated_scale", "min_rating")
-    )
+    unchanged = summarise_alike(settings, known) and settings.stated_scale == known.stated_scale
     if unchanged and len(users) <= _LARGEST_PART * len(known.users):
         return session.ratings_of(users), False
     return session.ratings({"times", "events"}), True
@@ -104,7 +101,8 @@ def _trust_update(session: Session, new: Ratings) -> dict[Link, Update]:
 def _changed_statistics(update: Update, known: Ratings, label: Label) -> pd.DataFrame:
     """The statistics, within the merged ratings, of each node that is new or has changed."""
     found = statistics(update.ratings, label)
-    return found[update.touches(label) | ~found.index.isin(ids_of(known, label))]
+    is_new = ~found.index.isin(ids_of(known, label))
+    return found if is_new.all() else found[is_new | update.touches(label)]
 
 
 def _descriptions(session: Session, known: Ratings, new: Ratings) -> list[NodeChanges]:

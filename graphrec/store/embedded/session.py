@@ -1,10 +1,9 @@
-"""Reading and writing the graph in LadybugDB."""
+"""Writing the graph in LadybugDB."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,14 @@ from graphrec import progress
 from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.core.events import EventChanges
 from graphrec.core.ids import Label
-from graphrec.core.ratings import NO_TIME, Block, Ratings, Update
+from graphrec.core.ratings import Ratings, Update
 from graphrec.store import migrations
-from graphrec.store.embedded.connection import EmbeddedConnection
-from graphrec.store.embedded.tables import TABLES, columns_of, create_missing
+from graphrec.store.embedded.bulk_reading import EmbeddedReader
+from graphrec.store.embedded.tables import TABLES, create_missing
 from graphrec.store.protocol import NodeChanges, cluster_nodes
 from graphrec.store.records import FORMAT, Header, ModelRecord
 from graphrec.store.schema import quote
 
-_LINKS_PER_BLOCK = 3_000_000
 _MOST_WAITING_EDGES = 10_000_000
 _ROWS_PER_COPY = 20_000_000
 
@@ -36,85 +34,14 @@ class _TableChange:
     added: list[pd.DataFrame] = field(default_factory=list)
 
 
-class EmbeddedSession(EmbeddedConnection):
+class EmbeddedSession(EmbeddedReader):
     @cached_property
     def _waiting(self) -> dict[str, _TableChange]:
         return {}
 
-    def _item_keys(self) -> list[str]:
-        return columns_of(self, "Item")
-
-    def _ids_by_offset(self, label: Label) -> pd.Index:
-        """Edges are read by their nodes' offsets in the table, several times as fast as by id."""
-        ((offsets, ids),) = self.rows(
-            f"MATCH (n:{label}) RETURN collect(offset(id(n))), collect(n.id)", {}
-        )
-        found = pd.Series(ids or (), offsets or (), dtype="str")
-        return pd.Index(found.reindex(range(max(offsets or [-1]) + 1)))
-
-    def _links(self, link: Link, users: pd.Index, targets: pd.Index, timed: bool) -> Ratings:
-        user_numbers = users.get_indexer(self._ids_by_offset("User")).astype(np.uint32)
-        target_numbers = targets.get_indexer(self._ids_by_offset(link.target)).astype(np.uint32)
-        matches = [
-            f"MATCH (a)-[r:{link.name}]->(b) WHERE offset(id(a)) >= {first} AND offset(id(a)) < {last}"
-            for first, last in pairwise(self._block_bounds(link, len(user_numbers)))
-        ]
-        counts = np.zeros(len(users), np.int64) if len(matches) > 1 else None
-        for match in matches:
-            if counts is not None:
-                for offset, count in self.rows(f"{match} RETURN offset(id(a)), count(*)", {}):
-                    counts[user_numbers[offset]] = count
-
-        wanted = [f"coalesce(r.{link.value}, 0.0)", f"r.{link.value} IS NULL"]
-        if timed:
-            wanted += ["coalesce(r.timestamp, 0)", "r.timestamp IS NULL"]
-
-        def block(match: str) -> Block:
-            user, target, values, blank, *timing = self._columns(
-                f"{match} RETURN offset(id(a)), offset(id(b)), {', '.join(wanted)}"
-            )
-            times = None
-            if timed:
-                moments, untimed = timing
-                times = None if untimed.all() else np.where(untimed, NO_TIME, moments)
-            return Block(
-                user_numbers[user], target_numbers[target], np.where(blank, np.nan, values), times
-            )
-
-        return Ratings.from_blocks(users, targets, map(block, matches), counts)
-
-    def _block_bounds(self, link: Link, offsets: int) -> list[int]:
-        """Where to cut the users, as one query over very many links overflows the engine's buffer."""
-        ((links,),) = self.rows(f"MATCH ()-[r:{link.name}]->() RETURN count(r)", {})
-        if links <= _LINKS_PER_BLOCK:
-            return [0, offsets]
-        # A user's `count` leaves out what they did not like, so each gets the mean on top.
-        sizes = np.full(offsets, links / offsets)
-        places, counts = self._columns("MATCH (u:User) RETURN offset(id(u)), coalesce(u.count, 0)")
-        sizes[places] += counts
-        blocks = np.cumsum(sizes) // (2 * _LINKS_PER_BLOCK)
-        return [0, *(np.flatnonzero(np.diff(blocks)) + 1).tolist(), offsets]
-
     def _edge_rows(self, edge_type: EdgeType, build: int) -> pd.DataFrame:
         self._write_edges()
-        stored = columns_of(self, edge_type.name)
-        wanted = "".join(
-            f", coalesce(e.{key}, 0)" if key in stored else f", 0 AS {quote(key)}"
-            for key in edge_type.properties
-        )
-        # Asked for the offsets alone, the engine returns no rows.
-        sources, targets, *values, _ = self._columns(
-            f"MATCH (a)-[e:{edge_type.name} {{build: {build:d}}}]->(b) "
-            f"RETURN offset(id(a)), offset(id(b)){wanted}, e.build"
-        )
-        ends = {}
-        for end, label, offsets in (
-            ("source", edge_type.source, sources),
-            ("target", edge_type.target, targets),
-        ):
-            codes, ids = pd.factorize(self._ids_by_offset(label))
-            ends[end] = pd.Categorical.from_codes(codes[offsets], ids)
-        return pd.DataFrame(ends | dict(zip(edge_type.properties, values, strict=True)), copy=False)
+        return super()._edge_rows(edge_type, build)
 
     def _start_changing(self, rows: int) -> None:
         self.start_writing(rows)
