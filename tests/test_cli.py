@@ -135,6 +135,14 @@ def test_no_repeated_option_is_ignored(cli, tmp_path):
 
 
 @only_embedded
+def test_a_query_that_changes_ratings_makes_models_stale(graph, cli):
+    graph.load(sample.RATINGS)
+    graph.build("popular")
+    cli("query", "--write", "MATCH (:User {id: 'Ann'})-[r:RATED]->() DELETE r")
+    assert graph.models()["stale"].all()
+
+
+@only_embedded
 def test_drop_and_forget_ask_first(graph, cli):
     sample.install(graph)
     cli("forget", "--user", "Dee", input="n\n", code=1)

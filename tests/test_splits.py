@@ -1,7 +1,5 @@
 """Splits of logs: nothing of the test part may reach the model."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +8,7 @@ import graphrec
 from graphrec import DataError, Ratings
 from graphrec.evaluation.compare import suitable_methods
 from graphrec.evaluation.splits import folds_of, given_fold, later_split
+from tests.conftest import only_embedded
 
 DAY, START = 86_400, 1_700_006_400  # 2023-11-15, midnight
 TIMINGS = ["fit_seconds", "score_seconds"]
@@ -80,10 +79,19 @@ def test_no_method_learns_from_users_or_items_that_come_later(shop):
             pd.testing.assert_frame_equal(*lists, obj=name)
 
 
-def test_titles_of_later_items_stay_out_of_training():
-    log = log_of("u a 1; u b 2")
-    log = replace(log, titles=pd.DataFrame({"title": ["A", "B"]}, log.items))
-    assert next(folds_of(log, "until:1")).train.titles.index.tolist() == ["a"]
+@only_embedded
+def test_titles_of_later_items_stay_out_of_training(graph):
+    rows = {"user": "u", "item": ["a", "b"], "time": [1, 2], "description": ["Mug", "Jug"]}
+    graph.load(pd.DataFrame(rows))
+    train = next(folds_of(graph.ratings(described=True), "until:1")).train
+    assert train.titles["title"].tolist() == ["Mug"]
+    assert train.catalogues["Item"]["title"].dropna().tolist() == ["Mug"]
+
+
+def test_a_test_file_takes_its_goal_from_the_training_file():
+    train = pd.DataFrame({"user": [*"uvv"], "item": [*"aab"], "event": ["like", "like", "like"]})
+    for test in (train[:1].assign(item="b"), pd.DataFrame({"user": ["u"], "item": ["b"]})):
+        assert graphrec.evaluate([], train=train, test=test, goal="like")["hit_rate"][0] == 1
 
 
 def test_a_rating_given_again_is_trained_on_as_it_was():

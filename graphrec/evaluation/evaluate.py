@@ -100,8 +100,9 @@ def read_folds(
         return folds_of(read_ratings(data, **options), split or "kfold:5", seed)
     if data is not None or train is None or test is None or split:
         raise UsageError("Give --data with a --split, or else both --train and --test.")
-    for_test = options | {"items": None, "users": None, "trust": None}
-    return iter([given_fold(read_ratings(train, **options), read_ratings(test, **for_test))])
+    known = read_ratings(train, **options)
+    for_test = options | {"items": None, "users": None, "trust": None, "goal": None}
+    return iter([given_fold(known, read_ratings(test, default_goal=known.goal, **for_test))])
 
 
 def run_trials(

@@ -78,11 +78,18 @@ def _checked(fold: Fold, what: str) -> Fold:
     for part, ratings in (("fit on", fold.train), ("test on", fold.test)):
         if not len(ratings.by_user.values):
             raise DataError(f"{what} leaves nothing to {part}. Choose another.")
-    train = fold.train
-    if train.titles is not None:  # The title of an item first seen later gives away that it sells.
-        known = train.titles.index.isin(train.items[np.unique(train.log.items)])
-        train = replace(train, titles=train.titles[known])
-    return Fold(train, fold.test)
+    return Fold(_without_later_titles(fold.train), fold.test)
+
+
+def _without_later_titles(train: Ratings) -> Ratings:
+    """A title from the log, of an item that only the test part has, gives away that it sells."""
+    if train.titles is None:
+        return train
+    later = train.titles.index.difference(train.items[np.unique(train.log.items)])
+    catalogues = dict(train.catalogues)
+    if "Item" in catalogues and "title" in (items := catalogues["Item"]):
+        catalogues["Item"] = items.assign(title=items["title"].mask(items.index.isin(later)))
+    return replace(train, titles=train.titles.drop(later), catalogues=catalogues)
 
 
 def _parts(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,11 @@ from graphrec.graph.base import GraphBase
 from graphrec.operations import (
     backup,
     export,
+    overview,
     printed_queries,
     reports,
 )
+from graphrec.operations.query import write_query
 from graphrec.recommend.choice import choose_model
 
 
@@ -36,6 +39,32 @@ class InspectionMethods(GraphBase):
         return self._read_consistently(
             lambda session: structure_frame(session, choose_model(session, model))
         )
+
+    def overview(self) -> dict[str, Any]:
+        """What an interface needs first.
+
+        That is the `model` that answers lists by default, the `kind` of data, the `low`, `high` and
+        `step` of any rating scale, and the names of the items' `properties`.
+
+        Example:
+            >>> [graph.overview()[key] for key in ("kind", "low", "high", "step")]
+            ['ratings', 1.0, 5.0, 1.0]
+        """
+        return self._read_consistently(overview.overview)
+
+    def property_values(self, name: str, like: str = "", n: int = 20) -> pd.DataFrame:
+        """The commonest values of an item property, for a filter, and how many `items` have each.
+
+        Args:
+            name: The property. Each entry of a list is a value.
+            like: A mistyped value. The nearest one comes first, with `close` set.
+            n: How many values to give.
+
+        Example:
+            >>> graph.property_values("genres", like="Crme")["value"][0]
+            'Crime'
+        """
+        return self._read_consistently(lambda s: overview.property_values(s, name, like, n))
 
     def to_networkx(
         self, model: str | None = None, *, user: Id | None = None, hops: int = 1
@@ -92,7 +121,7 @@ class InspectionMethods(GraphBase):
         Args:
             cypher: The statement.
             parameters: A value for each `$name` in it.
-            write: Let it change the graph.
+            write: Let it change the graph. Models become stale if it changes ratings or events.
 
         Example:
             >>> graph.query("MATCH (i:Item {id: $id}) RETURN i.title", {"id": "cold-orbit"}).iloc[0, 0]
@@ -101,7 +130,8 @@ class InspectionMethods(GraphBase):
         with self._store.writing() if write else self._store.reading() as session:
             if session.dialect == "embedded":
                 session.require_data()
-            rows = session.query(cypher, dict(parameters or {}))
+            run = partial(write_query, session) if write else session.query
+            rows = run(cypher, dict(parameters or {}))
         if write:  # Edges held in memory may be among those changed.
             self._clear_memory()
         return rows

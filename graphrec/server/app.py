@@ -148,6 +148,18 @@ def _questions(graph: Graph) -> APIRouter:
         low, high = graph.scale() or (None, None)
         return {"low": low, "high": high}
 
+    @router.get("/overview", response_model=messages.Overview)
+    @threaded
+    def overview() -> Any:
+        """The default model for lists, the kind of data, its scale and the items' properties."""
+        return graph.overview()
+
+    @router.get("/values")
+    @threaded
+    def values(asked: Annotated[messages.PropertyQuestion, Query()]) -> list[messages.Value]:
+        """The commonest values of an item property, after any that is `like` a mistyped one."""
+        return list(_records(graph.property_values(asked.property, asked.like, asked.n)))
+
     @router.get("/models")
     @threaded
     def models() -> list[messages.StoredModel]:

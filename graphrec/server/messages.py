@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
 from graphrec.core.ids import MAX_ID_LENGTH
+from graphrec.core.scale import Kind
 
 MAX_N = 1000
 MAX_EXPLAINED = 100
@@ -62,6 +63,12 @@ class Neighbours(_Question):
     item: Name | None = None
     user: Name | None = None
     n: Length = 10
+
+
+class PropertyQuestion(_Request):
+    property: Name
+    like: str = Field("", max_length=200)
+    n: Length = 20
 
 
 class Rating(Pair):
@@ -157,3 +164,16 @@ class Health(TypedDict):
 class Scale(TypedDict):
     low: float | None
     high: float | None
+
+
+class Overview(Scale):
+    model: str | None
+    kind: Kind
+    step: float | None
+    properties: list[str]
+
+
+class Value(TypedDict):
+    value: str
+    items: int
+    close: bool
