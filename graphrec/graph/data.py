@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from graphrec.operations.forget import ForgetReport
 
 _FILES = ("items", "users", "trust")  # What can be loaded with no ratings file.
-_THEIR_OPTIONS = ("item_columns", "user_columns", "encoding")
 
 
 class DataMethods(GraphBase):
@@ -40,19 +39,13 @@ class DataMethods(GraphBase):
 
         Example:
             >>> shop = graphrec.connect("shop.db")
-            >>> shop.load("purchases.csv").added_events
-            31
-            >>> print(shop.load(items=pd.DataFrame({"id": ["honey"], "stock": [0]})))
+            >>> shop.load("orders.csv").added_events
+            94
+            >>> print(shop.load(items=pd.DataFrame({"id": ["honey"], "stock": [20]})))
             Read 1 item, with stock.
-            7 stored items are not in the items file.
+            11 stored items are not in the items file.
         """
-        given = [
-            name
-            for name, value in options.items()
-            if value is not None
-            and value is not False
-            and not (name == "repeats" and value == "latest")
-        ]
+        given = [name for name, value in options.items() if not (value is None or value is False)]
         if backup.is_backup(ratings):
             if given:
                 raise UsageError("An exported graph is loaded as it is, with no options.")
@@ -60,11 +53,14 @@ class DataMethods(GraphBase):
             with self._store.writing() as session:
                 return saved.restore(session)
         if ratings is None:
-            _check_without_ratings(given)
+            if not set(given) & set(_FILES):
+                raise UsageError("Name a ratings file, or give --items, --users or --trust.")
             with self._store.writing() as session:
                 return load(session, read_ratings(stored_ids(session), **options))
+        with self._store.reading() as session:
+            goal = session.header.goal if session.header else None
         with progress.task("Reading the file"):
-            new = read_ratings(ratings, **options)
+            new = read_ratings(ratings, default_goal=goal, **options)
         with self._store.writing() as session:
             return load(session, new)
 
@@ -157,13 +153,3 @@ class DataMethods(GraphBase):
         with self._store.writing() as session:
             if session.header:
                 session.drop_all()
-
-
-def _check_without_ratings(given: list[str]) -> None:
-    if not set(given) & set(_FILES):
-        raise UsageError("Name a ratings file, or give --items, --users or --trust.")
-    for name in given:
-        if name not in (*_FILES, *_THEIR_OPTIONS):
-            raise UsageError(
-                f"--{name.replace('_', '-')} is for a ratings file, and none is named."
-            )

@@ -3,6 +3,8 @@
 There are fans of space films, of romance and of crime, each with harsh and generous raters. Ann,
 Bob, Cy and Dee form a chain: Ann shares no film with Cy, nor Bob with Dee. Cy is a contrarian.
 Zoe has rated nothing, but has friends.
+
+ORDERS and PRODUCTS are an invented tea and coffee shop's log and catalogue, with guests and returns.
 """
 
 from pathlib import Path
@@ -15,6 +17,8 @@ RATINGS = Path(__file__).with_name("ratings.csv")
 FILMS = Path(__file__).with_name("films.csv")
 USER, FAR_ITEM, FAR_TITLE = "Ann", "the-long-noon", "The Long Noon"
 TRUST = Path(__file__).with_name("trust.csv")
+ORDERS = Path(__file__).with_name("orders.csv")
+PRODUCTS = Path(__file__).with_name("products.csv")
 # The last is the newest, so it answers when no model is named.
 METHODS = (
     "item-knn:shrink=3",
