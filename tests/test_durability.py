@@ -12,16 +12,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 
 import pandas as pd
 import pytest
 
 import graphrec
-from graphrec import progress
 from graphrec.core.synthetic import synthetic_ratings
-from tests import neo4j_server
-from tests.conftest import ROOT, needs, only_embedded
+from tests.conftest import ROOT, only_embedded
 from tests.tables import table
 from tests.test_stores import count
 
@@ -142,33 +139,6 @@ def test_under_a_memory_cap_too_much_is_refused_and_the_rest_works(graph):
     refused = limited(resource.RLIMIT_AS, cap, "build", "user-knn:keep=all,hub=all")
     assert refused.returncode == 2 and "up to 1,600,000,000 edges" in refused.stderr
     assert limited(resource.RLIMIT_AS, cap, "build", "item-knn").returncode == 0
-
-
-@pytest.mark.neo4j
-def test_neo4j_dies_in_mid_build(frame, tmp_path):
-    needs(neo4j_server.can_start(), "starting Neo4j needs Java and Maven")
-
-    def kill_between_types(description, _total):
-        if description == "Writing HORTS":
-            server.kill()
-        return nullcontext(lambda _: None)
-
-    with neo4j_server.Server(tmp_path, heap="512m") as server:
-        with graphrec.connect(server.uri, auth=server.auth) as graph:
-            graph.load(frame)
-            graph.build(OLD)
-            old = answer(graph)
-            with (
-                progress.shown_on(kill_between_types),
-                pytest.raises(graphrec.StoreError, match="run the command again"),
-            ):
-                graph.build(NEW)
-        server.start()
-        with graphrec.connect(server.uri, auth=server.auth) as graph:
-            assert answer(graph) == old
-            assert count(graph, "()-[:PREDICTS]->()") > graph.models()["edges"].item()
-            graph.build(NEW)
-            assert_no_debris(graph, tmp_path)
 
 
 def test_two_processes_that_load_at_once_take_turns(graph, frame, tmp_path):

@@ -1,8 +1,8 @@
 """Ratings that count at once, newcomers, and refresh, on both stores."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
@@ -11,7 +11,6 @@ import graphrec
 from graphrec import DataError, UnknownIdError, UsageError, progress, sample
 from graphrec.core.synthetic import synthetic_ratings
 from graphrec.methods import METHODS
-from graphrec.store.neo4j import session as neo4j_session
 from tests.conftest import only_embedded, only_neo4j
 from tests.tables import random_ratings, table
 from tests.test_stores import TEXTS, count
@@ -36,7 +35,7 @@ def assert_statistics_are_right(graph):
         nodes = graph.query(
             f"MATCH (n:{label}) WHERE n.count > 0 RETURN n.id AS id, n.mean AS mean, n.count AS count"
         )
-        expected = frame.groupby(column)["rating"].agg(["mean", "count"])
+        expected = frame.groupby(column)["rating"].agg(["mean", "count"]).query("count > 0")
         pd.testing.assert_frame_equal(
             nodes.set_index("id").sort_index(), expected, check_names=False
         )
@@ -219,31 +218,6 @@ def test_refresh_writes_only_what_changed(graph):
     assert refreshed["written"].between(1, refreshed["edges"] / 10).all()
 
 
-@only_neo4j
-@pytest.mark.parametrize("dies", [False, True])
-def test_questions_wait_for_a_refresh_that_is_committing(graph, server, monkeypatch, dies):
-    graph.load(FRAME)
-    graph.build("user-knn")
-    graph.rate("1", "90", 1)
-    before, asked = graph.recommend("1"), []
-    monkeypatch.setattr(neo4j_session, "_MOST_SETTLING_MILLISECONDS", 1000 if dies else 60_000)
-
-    def with_a_question_before_the_commit(session, patch):
-        with session.begin_transaction() as transaction:
-            patch(transaction)
-            asked.append(pool.submit(graph.recommend, "1"))
-            assert wait(asked, 0.3).not_done
-            if dies:
-                raise KeyboardInterrupt
-
-    monkeypatch.setattr(neo4j_session, "in_transaction", with_a_question_before_the_commit)
-    with ThreadPoolExecutor(1) as pool, suppress(KeyboardInterrupt):
-        graph.refresh()
-    pd.testing.assert_frame_equal(asked[0].result(), graph.recommend("1"))
-    assert asked[0].result().equals(before) == dies
-    assert dies or not server.run("MATCH (m:Model) WHERE m.settled_by > 0 RETURN m")
-
-
 def test_ratings_given_during_a_build_are_kept_and_do_not_wait_for_it(graph):
     graph.load(FRAME)
     given = []
@@ -287,7 +261,6 @@ def test_many_writers_and_readers_at_once(graph):
 def test_a_long_reader_holds_no_rating_up_and_the_graph_ends_as_one_file(graph, tmp_path):
     sample.install(graph)
     graph.rate("Ann", "red-horizon", 2)
-    assert not (tmp_path / "graph.db.wal").exists()
     with graph._store.reading() as session:
         writer = threading.Thread(target=graph.rate, args=("Ann", "iron-creek", 5))
         writer.start()

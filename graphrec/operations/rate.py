@@ -1,18 +1,49 @@
-"""Setting and removing one rating."""
+"""Checking live ratings and events, and handing them to the store."""
 
 import math
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, date, datetime
+from functools import partial
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from graphrec.core.ids import MAX_ID_LENGTH
-from graphrec.errors import DataError, UnknownIdError, UsageError
-from graphrec.store.live import Entry, entry_of, put_entry, put_revision
+import numpy as np
+
+from graphrec.core.events import GUEST_PREFIX
+from graphrec.core.ids import as_id
+from graphrec.core.times import as_seconds
+from graphrec.errors import DataError, GraphrecError, UnknownIdError, UsageError, choices_hint
+from graphrec.io.values import GOALS
+from graphrec.store import migrations
+from graphrec.store.changes import Change, keeps_latest
+from graphrec.store.live import read_pairs
 from graphrec.store.protocol import Session, Store
-from graphrec.store.records import FORMAT, Header
+from graphrec.store.records import Header
 
 # This many ratings show the whole scale, so one outside it is a slip.
 _ENOUGH_TO_SHOW_THE_SCALE = 100
 _LARGEST = 1e100
+
+
+class _Given(NamedTuple):
+    """The arguments of one `rate`, in their stored forms."""
+
+    user: str
+    item: str
+    rating: float | None
+    event: str | None
+    order: str | None
+    quantity: float | None
+    timestamp: int | None
+
+
+_FIELDS = ("user", "item", "rating", "event", "order", "count", "timestamp")
+
+
+class _OldFormatError(GraphrecError):
+    """The graph must be upgraded before it takes a live change."""
 
 
 def require_own_ratings(session: Session) -> Header:
@@ -22,85 +53,197 @@ def require_own_ratings(session: Session) -> Header:
     return header
 
 
-def check_id(id_: str, role: str) -> str:
-    """An id as `load` would read it."""
-    id_ = id_.strip()
-    if (
-        not 0 < len(id_) <= MAX_ID_LENGTH
-        or "\0" in id_
-        or id_ != id_.encode(errors="replace").decode()
-    ):
-        raise UsageError(f"The {role} must be text of 1 to {MAX_ID_LENGTH:,} characters.")
-    return id_
+def add_events(store: Store, events: Iterable[Mapping[str, Any]]) -> None:
+    """Store all of these ratings or events or, if any is refused, none."""
+    if isinstance(events, Mapping | str) or not isinstance(events, Iterable):
+        raise UsageError("Give the events as a list of dicts, each with a user and an item.")
+    given = _in_seconds(_each(_parsed, list(events)))
+
+    def prepare(session: Session) -> list[Change]:
+        header = session.require_data()
+        bounds = _scale_bounds(session) if header.kind == "ratings" else (-math.inf, math.inf)
+        changes = _each(partial(_change, header, bounds, int(time.time())), given)
+        seen = Counter[Change]()
+        for place, change in enumerate(changes):
+            if seen[change]:
+                changes[place] = change._replace(repeat=seen[change])
+            seen[change] += 1
+        return changes
+
+    _apply_live_changes(store, prepare)
 
 
-def make(store: Store, change: Callable[[Session], None]) -> None:
-    """Make a live change, first bringing the graph to today's format if need be."""
-
-    def attempt(session: Session) -> bool:
-        if current := require_own_ratings(session).format == FORMAT:
-            change(session)
-        return current
-
-    while not store.live(attempt):
-        with store.writing() as session:
-            session.add(session.require_data(), (), {})
-
-
-def rate(session: Session, user: str, item: str, rating: float | None) -> None:
-    header, old = require_own_ratings(session), entry_of(session, user, item)
-    value = _stored_value(session, header, rating, old)
-    # Later than the one it replaces, so that loading an old file again does not undo it.
-    moment = max(int(time.time()), (old and old.timestamp and old.timestamp + 1) or 0)
-    if old is None or old.rating != value:
-        put_revision(session, header.revision + 1)
-        put_entry(session, user, item, Entry(value, moment), header.revision + 1)
-
-
-def unrate(session: Session, user: str, item: str) -> None:
-    header = require_own_ratings(session)
-    if entry_of(session, user, item) is None:
+def unrate(store: Store, user: str, item: str) -> None:
+    """Remove a pair's rating and events."""
+    with store.reading() as session:
+        require_own_ratings(session)
+        pair = read_pairs(session, [(user, item)])[user, item]
+    if pair.entry is None and not pair.events:
         raise UnknownIdError(f"User '{user}' has not rated item '{item}', so nothing was removed.")
-    put_revision(session, header.revision + 1)
-    put_entry(session, user, item, None, header.revision + 1)
+    _apply_live_changes(store, lambda _: [Change("remove", user, item)])
 
 
-def _stored_value(
-    session: Session, header: Header, rating: float | None, old: Entry | None
-) -> float | None:
+def _apply_live_changes(store: Store, prepare: Callable[[Session], list[Change]]) -> None:
+    def prepare_if_current(session: Session) -> list[Change]:
+        if not migrations.is_current(require_own_ratings(session)):
+            raise _OldFormatError
+        changes = prepare(session)
+        if session.dialect == "neo4j":  # INTERIM
+            from graphrec.store.live import apply_changes
+
+            apply_changes(session, changes)
+            return []
+        return changes
+
+    try:
+        store.live(prepare_if_current)
+    except _OldFormatError:
+        with store.writing() as session:
+            migrations.upgrade(session)
+        store.live(prepare_if_current)
+
+
+def _each(convert: Callable[[Any], Any], events: Sequence[Any]) -> list[Any]:
+    """Convert each event. An error in a batch says which one it is about."""
+    converted: list[Any] = []
+    try:
+        converted.extend(map(convert, events))
+    except (UsageError, DataError) as error:
+        if len(events) == 1:
+            raise
+        place = f"Event {len(converted) + 1:,} of {len(events):,}"
+        raise type(error)(f"{place} was refused, so none was stored. {error}") from None
+    return converted
+
+
+def _parsed(event: object) -> _Given:
+    if not isinstance(event, Mapping):
+        raise UsageError(f"An event must be a dict with a user and an item, not {event!r:.60}.")
+    for name in event:
+        if name not in _FIELDS:
+            raise UsageError(f"An event has no field '{name}'. {choices_hint(str(name), _FIELDS)}")
+    user, item, rating, event_type, order, count, timestamp = map(event.get, _FIELDS)
+    order = None if order is None else as_id(order, "order")
+    is_guest = order is not None and (user is None or user == "")
+    return _Given(
+        as_id(f"{GUEST_PREFIX}{order}" if is_guest else user, "user"),
+        as_id(item, "item"),
+        None if rating is None else _number(rating, "rating"),
+        None if event_type is None else as_id(event_type, "event"),
+        order,
+        None if count is None else _number(count, "count"),
+        None if timestamp is None else _time(timestamp),
+    )
+
+
+def _number(value: Any, role: str) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) < _LARGEST:
+        raise UsageError(f"A {role} must be a finite number.")
+    return number
+
+
+def _time(value: Any) -> int:
+    """A number in any unit, or seconds for a date. A date with no zone is in UTC, as in a file."""
+    try:
+        if isinstance(value, np.datetime64):
+            value = value.astype("datetime64[s]").item()
+        if isinstance(value, str):
+            is_number = value.strip().lstrip("-").replace(".", "", 1).isdigit()
+            value = float(value) if is_number else datetime.fromisoformat(value.strip())
+        if isinstance(value, date):
+            moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
+            value = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        number = int(value) if isinstance(value, Integral) else math.floor(value)
+        if abs(number) < 1 << 63 and not isinstance(value, bool):
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise UsageError(
+        f"A timestamp must be a number or a date such as 2024-01-31T09:30:00, not {value!r:.60}."
+    )
+
+
+def _in_seconds(events: list[_Given]) -> list[_Given]:
+    times = [event.timestamp or 0 for event in events]
+    seconds = as_seconds(np.array(times, np.int64)).tolist() if any(times) else times
+    return [
+        event if old == new else event._replace(timestamp=new)
+        for event, old, new in zip(events, times, seconds, strict=True)
+    ]
+
+
+def _change(header: Header, bounds: tuple[float, float], now: int, given: _Given) -> Change:
+    dated = given.timestamp is not None
+    when = (now if given.timestamp is None else given.timestamp), dated
+    if keeps_latest(header):
+        if (given.event, given.order, given.quantity) != (None, None, None):
+            raise DataError(
+                "This graph holds ratings, which have no event type, order or count. Leave those out."
+            )
+        return Change("set", given.user, given.item, _value(header, bounds, given.rating), *when)
+
+    event_type = _event_type(header, given.event)
+    pair, details = (given.user, given.item), (*when, event_type, given.order)
+    if given.rating is None:
+        return Change("add", *pair, 1.0 if given.quantity is None else given.quantity, *details)
+    if given.quantity is not None or event_type != header.goal:
+        raise UsageError(
+            "A value sets the user's whole count for the item. "
+            "For one more event leave it out, and give a count if that is not 1."
+        )
+    value = _value(header, bounds, given.rating)
+    return Change("add" if value and header.kind != "counts" else "set", *pair, value, *details)
+
+
+def _event_type(header: Header, name: str | None) -> str | None:
+    """An event with no type is of the goal's type."""
+    if name is None or name.lower() == (header.goal or "").lower():
+        return header.goal
+    if header.goal is None:
+        if GOALS.fullmatch(name.lower()):
+            return None
+        raise DataError(
+            f"This graph has no event types, so '{name}' would count like any other interaction. "
+            "Leave the type out, or name the goal: graphrec load FILE --goal purchase."
+        )
+    return name
+
+
+def _value(header: Header, bounds: tuple[float, float], rating: float | None) -> float | None:
     """What `load` would store for it. None is seen but not liked."""
     if rating is None:
         if header.kind == "ratings":
             raise UsageError("This graph holds ratings. Give one after the user and the item.")
-        return 1.0 + ((header.kind == "counts" and old and old.rating) or 0.0)
-    try:
-        rating = float(rating)
-    except (TypeError, ValueError, OverflowError):
-        rating = math.nan
-    if not abs(rating) < _LARGEST:
-        raise UsageError("A rating must be a finite number.")
+        return 1.0
     if header.kind == "ratings":
-        _check_scale(session, header, rating)
+        low, high = bounds
+        if not low <= rating <= high:
+            raise DataError(
+                f"A rating of {rating:g} is outside the graph's scale, {low:g} to {high:g}. "
+                "Mend it, or load again with a wider --scale."
+            )
         return rating
-    liked = rating > 0 if header.min_rating is None else rating >= header.min_rating
     if header.kind == "interactions" and header.min_rating is None and rating not in (0, 1):
         raise DataError(
             "This graph holds interactions, which have no value. Leave the rating out, "
             "or give 0 for seen but not liked."
         )
-    return (rating if header.kind == "counts" else 1.0) if liked else None
+    if header.kind == "counts":
+        return rating if rating > 0 else None
+    return (
+        1.0 if (rating > 0 if header.min_rating is None else rating >= header.min_rating) else None
+    )
 
 
-def _check_scale(session: Session, header: Header, rating: float) -> None:
+def _scale_bounds(session: Session) -> tuple[float, float]:
     observed = (
         (record.scale.low, record.scale.high)
         for record in session.models()
         if not record.scale.implicit
         and (record.ratings is None or record.ratings >= _ENOUGH_TO_SHOW_THE_SCALE)
     )
-    low, high = header.stated_scale or next(observed, (-math.inf, math.inf))
-    if not low <= rating <= high:
-        raise DataError(
-            f"A rating of {rating:g} is outside the graph's scale, {low:g} to {high:g}. "
-            "Mend it, or load again with a wider --scale."
-        )
+    return session.require_data().stated_scale or next(observed, (-math.inf, math.inf))

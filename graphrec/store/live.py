@@ -1,36 +1,40 @@
-"""Reading and writing one user's ratings, the same in both stores."""
+"""Applying live changes in Cypher, and reading one user's ratings: the same in both stores."""
 
 import math
-from dataclasses import replace
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from graphrec.store.library import Query
-from graphrec.store.protocol import Session
+import pyarrow as pa
 
-_BEFORE = """
-MATCH (u:User {id: $user}), (i:Item {id: $item})
-OPTIONAL MATCH (u)-[r:RATED]->(i)
-RETURN u.mean, u.count, i.mean, i.count, r.rating
-"""
-_STATISTICS = """
-MATCH (u:User {id: $user}), (i:Item {id: $item})
-SET u.mean = $user_mean, u.count = $user_count, u._revision = $revision,
-    i.mean = $item_mean, i.count = $item_count
-"""
+from graphrec.store.changes import Change, Entry, Event, Pair
+from graphrec.store.protocol import Row, Session
+
+Pairs = dict[tuple[str, str], Pair]
+
 _RATINGS = """
 MATCH (u:User {id: $user})-[r:RATED]->(i:Item)
 // one r per i
 RETURN collect(i.id), collect(coalesce(r.rating, $blank))
 """
-_PUT = "MERGE (u)-[r:RATED]->(i) SET r.rating = $rating, r.timestamp = $timestamp"
-_PAIR = "MATCH (u:User {id: $user})-[r:RATED]->(i:Item {id: $item})"
-
-
-class Entry(NamedTuple):
-    """A RATED edge. With no rating, the item was seen but not liked."""
-
-    rating: float | None
-    timestamp: int | None
+# Matched in one clause, the two nodes cost the embedded engine a cross product.
+_BOTH_NODES = "MATCH (u:User {id: user}) WITH * MATCH (i:Item {id: item}) WITH * "
+# The mean is moved, not added up again, as a hub has too many ratings for that.
+_MOVE_MEAN = """
+SET n.mean = CASE WHEN coalesce(n.count, 0) + more > 0
+    THEN (coalesce(n.mean, 0.0) * coalesce(n.count, 0) + amount) / (coalesce(n.count, 0) + more) END
+SET n.count = coalesce(n.count, 0) + more
+"""
+_COLUMN_TYPES = {
+    **dict.fromkeys(("user", "item", "node", "event_type", "order_id"), pa.string()),
+    **dict.fromkeys(("moment", "more"), pa.int64()),
+    "amount": pa.float64(),
+}
+# The embedded engine joins rows with all the relationships of a type, however few the rows are.
+# Up to this many pairs, it is faster to look them up a few at a time.
+_MOST_PAIRS_LOOKED_UP = 1000
+_PAIRS_PER_LOOKUP = 25
 
 
 def ratings_of(session: Session, user: str) -> dict[str, float | None]:
@@ -40,68 +44,124 @@ def ratings_of(session: Session, user: str) -> dict[str, float | None]:
     return {item: None if math.isnan(rating) else rating for item, rating in pairs}
 
 
-def _history(session: Session, user: str) -> dict[str, Entry]:
-    rows = session.ask(Query("history"), user=user)
-    return {item: Entry(rating, timestamp) for item, _title, rating, timestamp in rows}
-
-
-def entry_of(session: Session, user: str, item: str) -> Entry | None:
-    rows = session.run(f"{_PAIR} RETURN r.rating, r.timestamp", user=user, item=item)
-    return Entry(*rows[0]) if rows else None
-
-
 def users_changed_since(session: Session, revision: int) -> list[str]:
+    """The users whose ratings or events changed after a revision."""
     if session.require_data().revision == revision:
         return []
     rows = session.run("MATCH (u:User) WHERE u._revision > $since RETURN u.id", since=revision)
     return [user for (user,) in rows]
 
 
-def put_entry(session: Session, user: str, item: str, entry: Entry | None, revision: int) -> None:
-    """Set or remove a rating, with its nodes and their means and counts."""
-    pair = {"user": user, "item": item}
-    if not (before := session.run(_BEFORE, **pair)):
-        for label, id_ in (("User", user), ("Item", item)):
-            # On Neo4j the pattern comes to name our marker, so the label is added afterwards.
-            plain = f" SET n:{label}" if session.dialect == "neo4j" else ""
-            session.run(f"MERGE (n:{label} {{id: $id}}){plain}", id=id_)
-        before = session.run(_BEFORE, **pair)
-    ((*statistics, old),) = before
-    values = {}
-    for name, (mean, count) in (("user", statistics[:2]), ("item", statistics[2:])):
-        values[f"{name}_mean"], values[f"{name}_count"] = _moved(
-            mean or 0.0, count or 0, old, entry and entry.rating
-        )
-    if entry:
-        session.run(_STATISTICS + _PUT, **pair, **values, **entry._asdict(), revision=revision)
-    else:
-        session.run(_STATISTICS, **pair, **values, revision=revision)
-        session.run(f"{_PAIR} DELETE r", **pair)
+def read_pairs(session: Session, keys: Sequence[tuple[str, str]]) -> Pairs:
+    """What the graph holds for each of these distinct pairs of a user and an item."""
+    pairs = {key: Pair() for key in keys}
+    for pair, values in _relationships(session, pairs, "RATED", "r.rating, r.timestamp"):
+        pair.stored = pair.entry = Entry(*values)
+    if session.require_data().has_events:
+        wanted = "r.type, r.order_id, coalesce(r.count, 1.0), r.timestamp"
+        for pair, values in _relationships(session, pairs, "EVENT", wanted):
+            pair.events.append(Event(*values))
+            pair.kept_events += 1
+    return pairs
 
 
-def _moved(
-    mean: float, count: int, old: float | None, new: float | None
-) -> tuple[float | None, int]:
-    """A mean and count with one rating swapped for another: a hub has too many to add up again."""
-    total = mean * count - (old or 0.0) + (new or 0.0)
-    count += (new is not None) - (old is not None)
-    return (total / count if count else None), count
-
-
-def put_revision(session: Session, revision: int) -> None:
-    session.header = replace(session.require_data(), revision=revision)
-    settings = session.header.to_properties()["settings"]
+def apply_changes(session: Session, changes: Sequence[Change]) -> None:
+    """Make the changes in order, within the caller's transaction."""
+    header = session.require_data()
+    pairs = read_pairs(session, list(dict.fromkeys((c.user, c.item) for c in changes)))
+    made = [change for change in changes if pairs[change.user, change.item].apply(change, header)]
+    if not made:
+        return
+    pairs = {(change.user, change.item): pairs[change.user, change.item] for change in made}
+    session.header = header = replace(
+        header,
+        revision=header.revision + len(made),
+        has_events=header.has_events or any(pair.events for pair in pairs.values()),
+    )
+    settings = header.to_properties()["settings"]
     session.run("MATCH (g:Graphrec) SET g.settings = $settings", settings=settings)
+    _write_nodes(session, pairs, header.revision)
+    _write_relationships(session, pairs)
 
 
-def catch_up(behind: Session, ahead: Session, since: int) -> int:
-    """Repeat the live changes that `ahead` has had since a revision, and return its own."""
-    revision = ahead.require_data().revision
-    for user in users_changed_since(ahead, since):
-        old, new = _history(behind, user), _history(ahead, user)
-        for item in old.keys() | new.keys():
-            if old.get(item) != new.get(item):
-                put_entry(behind, user, item, new.get(item), revision)
-    if revision != since:
-        put_revision(behind, revision)
-    return revision
+def _relationships(
+    session: Session, pairs: Pairs, name: str, wanted: str
+) -> Iterator[tuple[Pair, Row]]:
+    keys, returned = list(pairs), f"RETURN u.id, i.id, {wanted}"
+    if session.dialect == "embedded" and len(keys) <= _MOST_PAIRS_LOOKED_UP:
+        text = f"MATCH (u:User)-[r:{name}]->(i:Item) WHERE u.id IN $users AND i.id IN $items "
+        rows: list[Row] = []
+        for first in range(0, len(keys), _PAIRS_PER_LOOKUP):
+            some = set(keys[first : first + _PAIRS_PER_LOOKUP])
+            users, items = (list(set(ids)) for ids in zip(*some, strict=True))
+            found = session.run(text + returned, users=users, items=items)
+            rows += (row for row in found if (row[0], row[1]) in some)
+    else:
+        text = f"{_BOTH_NODES} MATCH (u)-[r:{name}]->(i) {returned}"
+        rows = _for_rows(session, ("user", "item"), keys, text)
+    return ((pairs[row[0], row[1]], row[2:]) for row in rows)
+
+
+@dataclass(slots=True)
+class _Difference:
+    """How the sum and the number of a node's ratings change."""
+
+    total: float = 0.0
+    count: int = 0
+
+
+def _write_nodes(session: Session, pairs: Pairs, revision: int) -> None:
+    for end, label in enumerate(("User", "Item")):
+        differences = defaultdict[str, _Difference](_Difference)
+        for key, pair in pairs.items():
+            difference = differences[key[end]]
+            for sign, entry in ((-1, pair.stored), (1, pair.entry)):
+                if entry and entry.rating is not None:
+                    difference.total += sign * entry.rating
+                    difference.count += sign
+        text = f"MERGE (n:{label} {{id: node}}) {_MOVE_MEAN}"
+        if label == "User":
+            text += f", n._revision = {revision:d}"
+        if session.dialect == "neo4j":  # There the pattern names our marker, and not the label.
+            text += f", n:{label}"
+        rows = [(node, moved.total, moved.count) for node, moved in differences.items()]
+        _for_rows(session, ("node", "amount", "more"), rows, text)
+
+
+def _write_relationships(session: Session, pairs: Pairs) -> None:
+    entries, events = [], []
+    for (user, item), pair in pairs.items():
+        if pair.cleared:
+            for name in ("RATED", "EVENT") if session.require_data().has_events else ("RATED",):
+                text = f"MATCH (u:User {{id: $user}})-[r:{name}]->(i:Item {{id: $item}}) DELETE r"
+                session.run(text, user=user, item=item)
+        if pair.entry and (pair.cleared or pair.entry != pair.stored):
+            entries.append((user, item, *pair.entry))
+        events += [(user, item, *event) for event in pair.events[pair.kept_events :]]
+    _for_rows(
+        session,
+        ("user", "item", "amount", "moment"),
+        entries,
+        _BOTH_NODES + "MERGE (u)-[r:RATED]->(i) SET r.rating = amount, r.timestamp = moment",
+    )
+    _for_rows(
+        session,
+        ("user", "item", "event_type", "order_id", "amount", "moment"),
+        events,
+        _BOTH_NODES + "CREATE (u)-[:EVENT "
+        "{type: event_type, order_id: order_id, count: amount, timestamp: moment}]->(i)",
+    )
+
+
+def _for_rows(
+    session: Session, names: Sequence[str], rows: Sequence[Sequence[Any]], text: str
+) -> list[Row]:
+    """Run Cypher once for each row, with the row's values in variables of these names."""
+    if not rows:
+        return []
+    if session.dialect == "neo4j":
+        variables = ", ".join(f"row[{place}] AS {name}" for place, name in enumerate(names))
+        return session.run(f"UNWIND $rows AS row WITH {variables} {text}", rows=rows)
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    table = pa.table({name: pa.array(values, _COLUMN_TYPES[name]) for name, values in columns})
+    return session.run(f"LOAD FROM $rows {text}", rows=table)

@@ -17,6 +17,7 @@ from graphrec.core.ratings import Ratings, Update
 from graphrec.core.titles import TITLE_RANK
 from graphrec.errors import DataError
 from graphrec.store import migrations
+from graphrec.store.changes import Change
 from graphrec.store.library import Dialect, Query, statement
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import VARIABLES, for_own_graph, quote
@@ -285,7 +286,10 @@ class Store(Protocol):
         Live changes wait for it in turn, unless it changes models only.
         """
 
-    def live(self, change: Callable[[Session], Result]) -> Result:
-        """Run a small change in one transaction, which is on disk when this returns."""
+    def live(self, prepare: Callable[[Session], Sequence[Change]]) -> None:
+        """Make the changes that `prepare` returns, all or none. They are on disk on return.
+
+        `prepare` may read only the header and the models, and may be called more than once.
+        """
 
     def close(self) -> None: ...

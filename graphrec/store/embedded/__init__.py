@@ -1,68 +1,94 @@
 """LadybugDB in one file, shared between threads and processes.
 
-A load or a build works on a copy and renames it over the original, so a kill, a full disk or an
-error leaves the old graph whole. Live changes go to the original meanwhile, and a build repeats
-on its copy those that it missed.
+A load or a build changes a working copy and renames it over the original, so a kill, a full disk or
+an error leaves the old graph whole. A live change is appended to the journal, and applied when a
+question needs it. Changes that arrive during a load or a build are replayed on its copy. Once they
+pause, a checkpoint moves them into the file and the journal is deleted.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Timer
 
 from graphrec import progress
 from graphrec.errors import StoreError
-from graphrec.store.embedded.connection import Snapshot
+from graphrec.store import migrations
+from graphrec.store.changes import Change
+from graphrec.store.embedded import engine_log
+from graphrec.store.embedded.compaction import copy_tables
 from graphrec.store.embedded.files import (
-    SCANNING_BUFFER,
-    Draft,
+    GB,
     check_is_graph,
     locked,
-    open_database,
+    renew_readers_lock,
     size_of,
 )
-from graphrec.store.embedded.log import Log
+from graphrec.store.embedded.journal import file_of, new_version
+from graphrec.store.embedded.original import Original, set_version
+from graphrec.store.embedded.seal import verify
 from graphrec.store.embedded.session import EmbeddedSession
-from graphrec.store.live import catch_up
-from graphrec.store.protocol import Result, Session
+from graphrec.store.embedded.working_copy import WorkingCopy
+from graphrec.store.live import apply_changes
+from graphrec.store.protocol import Session
+
+_SCANNING_BUFFER = GB // 2  # A writer reads the graph through once, so caching it is a waste.
+_PAUSE_SECONDS = 0.3  # A pause in live changes this long brings a checkpoint.
+# With this much of the journal unapplied, the next change applies it and does not leave it all to
+# the next question.
+_MOST_UNAPPLIED_BYTES = 2_000_000
 
 
 class EmbeddedStore:
     def __init__(self, path: str) -> None:
         self.address = path
         self._path = Path(path).expanduser().resolve()
-        self._log = Log(self._path, path)
-        self._opened: tuple[tuple[int, ...], Snapshot] | None = None
-
-    def _current(self) -> Snapshot:
-        """The graph as it is now. An earlier one closes when its last reader ends. Hold the gate."""
-        status = self._path.stat()
-        version = (status.st_ino, status.st_mtime_ns, size_of(self._log.path))
-        if self._opened is None or self._opened[0] != version:
-            self._opened = version, self._open()
-        return self._opened[1]
-
-    def _open(self, buffer: int | None = None) -> Snapshot:
-        self._log.recover()
-        try:
-            return Snapshot(open_database(self._path, read_only=True, buffer=buffer))
-        except RuntimeError as error:
-            raise StoreError(
-                f"Cannot open {self.address} as a graph: {error} Check --db."
-            ) from error
-
-    def _session(self, cleanup: ExitStack, draft: Draft | None = None) -> EmbeddedSession:
-        session = EmbeddedSession(self.address, cleanup, draft)
-        if size_of(self._path):
-            with locked(self._path, "gate"):
-                if size_of(self._path):
-                    session.read(self._open(SCANNING_BUFFER) if draft else self._current())
-                    cleanup.enter_context(locked(self._path, "readers", shared=True))
-        return session
+        self._original = Original(self._path, path)
+        self._journal = self._original.journal
+        self._had_data = False
+        self._timer: Timer | None = None
 
     @contextmanager
     def reading(self) -> Iterator[EmbeddedSession]:
         with self._using_the_file(), ExitStack() as cleanup:
-            yield self._session(cleanup)
+            session = EmbeddedSession(self.address, cleanup)
+            with self._files() as exists:
+                if exists:
+                    session.read(self._original.latest())
+                    cleanup.enter_context(locked(self._path, "readers", shared=True))
+            yield session
+
+    def live(self, prepare: Callable[[Session], Sequence[Change]]) -> None:
+        with self._using_the_file(), self._files() as exists, ExitStack() as cleanup:
+            session = EmbeddedSession(self.address, cleanup)
+            if exists:
+                if self._journal.unapplied_bytes(self._version()) > _MOST_UNAPPLIED_BYTES:
+                    self._original.catch_up()
+                session.read(self._original.snapshot())
+            session.require_data()
+            if changes := prepare(session):
+                engine_log.check_room_for(self._path, 0)
+                self._journal.append(session.version, changes)
+                self._settle_after_a_pause()
+
+    def changes_since(self, version: str) -> tuple[list[Change], str] | None:
+        """The live changes after a session's `version`, and the version that they lead to.
+
+        This runs no Cypher and applies nothing. It gives None if the journal cannot tell, as the
+        graph has been rewritten or the changes checkpointed: then ask a new session.
+        """
+        with self._using_the_file(), self._files() as exists:
+            if not exists or file_of(stored := self._version()) != file_of(version):
+                return None
+            if not size_of(self._journal.path):
+                return ([], version) if version == stored else None
+            with suppress(StoreError):
+                return self._journal.read(version)
+            return None
+
+    def _version(self) -> str:
+        return self._original.snapshot().version
 
     @contextmanager
     def writing(self, *, models_only: bool = False) -> Iterator[EmbeddedSession]:
@@ -70,49 +96,79 @@ class EmbeddedStore:
             raise StoreError(
                 f"There is no folder {self._path.parent} to keep the graph in. Check --db."
             )
-        draft = Draft(self._path)
+        copy = WorkingCopy(self._path)
         with self._using_the_file(), ExitStack() as held, ExitStack() as connections:
             with progress.task("Waiting for another writer"):
                 held.enter_context(locked(self._path, "writer"))
-                if not models_only:
-                    held.enter_context(locked(self._path, "ratings"))
-            held.callback(draft.discard)
-            session = self._session(connections, draft)
-            revision = session.header.revision if session.header else 0
+            copy.discard()
+            held.callback(copy.discard)
+            session = EmbeddedSession(self.address, connections, copy)
+            if size_of(self._path):
+                self._begin(session, copy, connections)
+            else:  # Whatever is left belongs to a graph that was deleted.
+                self._delete_side_files()
+            migrations.upgrade(session)
             yield session
-            if not draft.started and not draft.remove_original:
-                return
+            if copy.remove_original or copy.started:
+                self._publish(session, copy)
+
+    def _begin(self, session: EmbeddedSession, copy: WorkingCopy, connections: ExitStack) -> None:
+        # Checked before it is opened, as the engine can crash on a damaged file.
+        with ExitStack() as reader:
+            with locked(self._path, "files"):
+                reader.enter_context(locked(self._path, "readers", shared=True))
+            verify(self._path, self.address)
+        with locked(self._path, "files"):
+            self._original.catch_up()
+            engine_log.repair(self._path)
+            session.read(self._original.open(_SCANNING_BUFFER))
+            copy.log = engine_log.read_log(self._path)
+            connections.enter_context(locked(self._path, "readers", shared=True))
+
+    def _publish(self, session: EmbeddedSession, copy: WorkingCopy) -> None:
+        session.finish()
+        if session.must_compact and not copy.remove_original:
+            copy.rewrite(copy_tables)
+        with locked(self._path, "files"):
+            changes, version = self._journal.read(session.version)
+        self._save(session, copy, changes, version)  # Live changes can go on meanwhile.
+        with locked(self._path, "files"):
+            changes, latest = self._journal.read(version)
+            if latest != version:
+                self._save(session, copy, changes, latest)
+            copy.publish()
+            self._had_data = not copy.remove_original
+            self._original.forget_snapshot()
+            self._delete_side_files()
+            renew_readers_lock(self._path)
+
+    def _save(
+        self, session: EmbeddedSession, copy: WorkingCopy, changes: list[Change], version: str
+    ) -> None:
+        """Replay live changes on the copy, and save it under a version of its own."""
+        if not copy.remove_original:
+            session.start_writing(len(changes))
+            apply_changes(session, changes)
+            set_version(session, new_version(version))
             session.finish()
-            if models_only:  # Most of the catching up, while live changes can still go on.
-                with self.reading() as ahead:
-                    revision = self._catch_up(session, ahead, revision)
-            draft.save()
-            with locked(self._path, "gate"):
-                if models_only:
-                    with ExitStack() as reading:
-                        ahead = EmbeddedSession(self.address, reading)
-                        ahead.read(self._current())
-                        self._catch_up(session, ahead, revision)
-                # The old file's log must never meet the new file.
-                self._log.fold()
-                self._log.path.unlink(missing_ok=True)
-                draft.publish()
+            copy.save()
 
-    def _catch_up(self, behind: EmbeddedSession, ahead: Session, since: int) -> int:
-        if ahead.require_data().revision == since:
-            return since
-        behind.start_writing(0)
-        behind.rows("BEGIN TRANSACTION", {})
-        revision = catch_up(behind, ahead, since)
-        behind.rows("COMMIT", {})
-        behind.finish()
-        return revision
+    def _delete_side_files(self) -> None:
+        engine_log.delete_log(self._path)
+        self._journal.path.unlink(missing_ok=True)
 
-    def live(self, change: Callable[[Session], Result]) -> Result:
-        with self._using_the_file():
-            if not size_of(self._path):
-                EmbeddedSession(self.address, ExitStack()).require_data()
-            return self._log.append(change)
+    @contextmanager
+    def _files(self) -> Iterator[bool]:
+        """Hold the `files` lock if there is a graph, and say whether there is."""
+        with locked(self._path, "files") if size_of(self._path) else ExitStack():
+            exists = size_of(self._path) > 0
+            if self._had_data and not exists:
+                self._original.forget_snapshot()
+                raise StoreError(
+                    f"The graph's file {self.address} has gone. Put it back, or load the data again."
+                )
+            self._had_data = exists
+            yield exists
 
     @contextmanager
     def _using_the_file(self) -> Iterator[None]:
@@ -125,6 +181,28 @@ class EmbeddedStore:
                 f"Cannot use {self.address}: {error}. The graph is as it was."
             ) from error
 
+    def _settle_after_a_pause(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = Timer(_PAUSE_SECONDS, self._settle, [_PAUSE_SECONDS])
+        self._timer.daemon = False  # So that a program that just ends leaves one file too.
+        self._timer.start()
+
+    def _settle(self, seconds: float) -> None:
+        """Try for so long, without holding up readers. What fails is left for the next session."""
+        deadline = time.monotonic() + seconds
+        with suppress(OSError, StoreError):
+            while self._journal.path.exists():
+                with self._files() as exists:
+                    if not exists or self._original.settle() or time.monotonic() >= deadline:
+                        return
+                time.sleep(0.02)
+
     def close(self) -> None:
-        self._opened = None
-        self._log.close()
+        timer, self._timer = self._timer, None
+        if timer:
+            timer.cancel()
+        if self._had_data:
+            self._settle(_PAUSE_SECONDS if timer else 0)
+        self._original.forget_snapshot()
+        self._had_data = False

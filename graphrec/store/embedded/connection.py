@@ -1,5 +1,6 @@
 """Running statements in LadybugDB, on the graph or on a writer's working copy."""
 
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -7,8 +8,11 @@ from typing import Any, ClassVar
 import ladybug
 import pandas as pd
 
+from graphrec.core.ratings import Ratings
 from graphrec.errors import StoreError
-from graphrec.store.embedded.files import Draft, execute
+from graphrec.store.embedded.files import execute
+from graphrec.store.embedded.read_only import reading_only
+from graphrec.store.embedded.working_copy import WorkingCopy
 from graphrec.store.library import Dialect
 from graphrec.store.protocol import Row, Session
 from graphrec.store.records import Header, ModelRecord
@@ -16,37 +20,53 @@ from graphrec.store.records import Header, ModelRecord
 
 @dataclass
 class Snapshot:
-    """The graph as it was opened, and those answers about it that every question needs."""
+    """The graph as it was opened, and those facts about it that every question needs."""
 
     database: ladybug.Database
-    header: Header | None = None
+    header: Header
+    version: str  # See journal.py.
+    verify: Callable[[], None]  # Raises if the file is damaged.
     models: list[ModelRecord] | None = None
+
+
+def read_header(connection: ladybug.Connection, address: str) -> tuple[Header, str]:
+    """The graph's header, and its version if it has one."""
+    try:
+        ((node,),) = connection.execute("MATCH (g:Graphrec) RETURN g").get_all()
+        return Header.from_properties(node), node.get("version") or ""
+    except (RuntimeError, ValueError, KeyError, TypeError) as error:
+        raise StoreError(
+            f"{address} is a database that graphrec did not make, or is damaged. Check --db."
+        ) from error
 
 
 class EmbeddedConnection(Session):
     dialect: ClassVar[Dialect] = "embedded"
+    must_compact = False  # Whether to publish a new file, which holds no deleted data.
 
-    def __init__(self, address: str, cleanup: ExitStack, draft: Draft | None = None) -> None:
-        self.address, self.header = address, None
-        self._cleanup, self._draft = cleanup, draft
+    def __init__(self, address: str, cleanup: ExitStack, copy: WorkingCopy | None = None) -> None:
+        self.address, self.header, self.version = address, None, ""
+        self._cleanup, self._copy = cleanup, copy
         self._snapshot: Snapshot | None = None
 
-    def read(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self.use(self._cleanup.enter_context(ladybug.Connection(snapshot.database)))
-        snapshot.header = self.header
+    @property
+    def writes(self) -> bool:
+        """Whether this session came from `Store.writing`."""
+        return self._copy is not None
 
-    def use(self, connection: ladybug.Connection) -> None:
-        self._connection = connection
-        self.header = self._snapshot.header if self._snapshot else None
-        if self.header is None:
-            try:
-                ((node,),) = self.rows("MATCH (g:Graphrec) RETURN g", {})
-            except (StoreError, ValueError) as error:
-                raise StoreError(
-                    f"{self.address} is a database that graphrec did not make. Check --db."
-                ) from error
-            self.header = Header.from_properties(node)
+    def read(self, snapshot: Snapshot) -> None:
+        """Run statements on the graph as it was opened."""
+        self.use(self._cleanup.enter_context(ladybug.Connection(snapshot.database)), snapshot)
+        self._snapshot = snapshot
+
+    def use(self, connection: ladybug.Connection, snapshot: Snapshot) -> None:
+        """Run statements on a connection to the graph as this snapshot has it."""
+        self._connection, self.header, self.version = connection, snapshot.header, snapshot.version
+
+    def ratings(self, also: Collection[str] = ()) -> Ratings:
+        if self._snapshot and not self.writes:  # A writer has checked the file already.
+            self._snapshot.verify()
+        return super().ratings(also)
 
     def models(self) -> list[ModelRecord]:
         if self._snapshot is None:
@@ -60,7 +80,7 @@ class EmbeddedConnection(Session):
 
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
         self.start_writing(1_000_000)
-        result = execute(self._connection, text, parameters)
+        result = execute(self._connection, text if self.writes else reading_only(text), parameters)
         return pd.DataFrame(result.get_all(), columns=result.get_column_names())
 
     def _columns(self, text: str) -> list[Any]:
@@ -73,12 +93,12 @@ class EmbeddedConnection(Session):
 
     def start_writing(self, rows: int) -> None:
         """In a writing session, move from the original to its copy."""
-        if self._draft is None:
+        if self._copy is None:
             return
         # A database stays open while any connection does, and two writers on a file corrupt it.
-        if self._draft.started:
+        if self._copy.started:
             self._cleanup.close()
-        database = self._draft.with_room(rows)
+        database = self._copy.with_room(rows)
         self._cleanup.close()
         self._snapshot = None
         self._connection = self._cleanup.enter_context(ladybug.Connection(database))
@@ -86,5 +106,5 @@ class EmbeddedConnection(Session):
         self.rows("CALL enable_cached_prepared_statement='none'", {})
 
     def drop_all(self) -> None:
-        assert self._draft
-        self._draft.remove_original = True
+        assert self._copy
+        self._copy.remove_original = True

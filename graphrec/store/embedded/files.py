@@ -1,8 +1,9 @@
-"""The files of an embedded graph: the database, the copy that a writer works on, and the locks."""
+"""The files of an embedded graph: their names, owners and locks, and opening the database."""
 
 import fcntl
 import os
-import shutil
+import stat
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,21 +13,28 @@ from typing import Any, Literal
 import ladybug
 
 from graphrec.errors import StoreError
+from graphrec.files import GRAPH_MAGIC
 
-# writer:  one load, build or drop at a time.
-# ratings: one live change at a time, and none during a load.
-# gate:    held while the file is opened or changed, which is never for long.
-# readers: shared by every session, and exclusive while the log is folded into the file.
-Lock = Literal["writer", "ratings", "gate", "readers"]
+# writer:  one load, build or forget at a time. Nothing else waits for it.
+# files:   held while the graph's files are opened or changed, and never while waiting for long.
+# readers: shared by every session, and exclusive during a checkpoint.
+Lock = Literal["writer", "files", "readers"]
 
-_MAGIC = b"LBUG"
-_GB = 1 << 30
+GB = 1 << 30
 _BYTES_PER_ROW = 200
-SCANNING_BUFFER = _GB // 2  # A writer reads the graph through once, so caching it is a waste.
 
 
 def size_of(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+    """In bytes, and 0 for a file that does not exist."""
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def size_with(path: Path, rows: int) -> int:
+    """About how large a graph's file becomes with so many more nodes or edges."""
+    return size_of(path) + _BYTES_PER_ROW * rows
 
 
 def beside(path: Path, suffix: str) -> Path:
@@ -34,14 +42,53 @@ def beside(path: Path, suffix: str) -> Path:
 
 
 def check_is_graph(path: Path, address: str) -> None:
-    """Before any lock is made beside what may be somebody's ratings file or folder."""
+    """Called before any lock is made beside what may be somebody's ratings file or folder."""
     if beside(path, ".locks").exists() or not size_of(path):
         return
     if path.is_file():
         with path.open("rb") as file:
-            if file.read(len(_MAGIC)) == _MAGIC:
+            if file.read(len(GRAPH_MAGIC)) == GRAPH_MAGIC:
                 return
     raise StoreError(f"Cannot open {address} as a graph: it is something else. Check --db.")
+
+
+def copy_access(graph: Path, path: Path, at_least: int = 0) -> None:
+    """Give a file the graph's permissions and, as far as this process may, its group and owner."""
+    with suppress(FileNotFoundError):
+        status = graph.stat()
+        mode = stat.S_IMODE(status.st_mode) | at_least
+        if path.is_dir():  # Whoever may read the graph may enter.
+            mode |= (mode & 0o444) >> 2 | 0o700
+        with suppress(PermissionError):
+            os.chown(path, -1, status.st_gid)
+            os.chown(path, status.st_uid, -1)
+        with suppress(PermissionError):
+            path.chmod(mode)
+
+
+def create_beside(graph: Path, suffix: str) -> Path:
+    """A side file that is never open to more users than the graph is. It may exist already."""
+    path = beside(graph, suffix)
+    path.touch(0o600)
+    copy_access(graph, path)
+    return path
+
+
+def flush(path: Path) -> None:
+    """Wait until a file, or a folder's list of files, is on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def check_room(path: Path, growth: int) -> None:
+    """Raise OSError unless a file could grow by this much, within any quota or size limit."""
+    with tempfile.TemporaryFile(dir=path.parent) as probe:
+        probe.seek(size_of(path))
+        probe.write(bytes(growth))
+        probe.flush()
 
 
 @contextmanager
@@ -49,21 +96,38 @@ def locked(
     path: Path, name: Lock, *, shared: bool = False, seconds: float | None = None
 ) -> Iterator[bool]:
     """Hold a lock against other threads and processes. With `seconds`, say whether it was had."""
-    folder = beside(path, ".locks")
     with ExitStack() as cleanup:
         try:
-            folder.mkdir(exist_ok=True)
-            descriptor = os.open(folder / name, os.O_RDONLY | os.O_CREAT, 0o666)
+            descriptor = _open_lock(path, name)
         except OSError:
-            if os.access(path.parent, os.W_OK) or name in ("writer", "ratings"):
+            if os.access(path.parent, os.W_OK) or name == "writer":
                 raise
-            yield True  # Nobody has written here, and we cannot.
+            yield True  # A read-only folder, in which nobody has written.
             return
         cleanup.callback(os.close, descriptor)
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         if seconds is None:
             fcntl.flock(descriptor, mode)
         yield seconds is None or _locked_within(descriptor, mode, seconds)
+
+
+def renew_readers_lock(path: Path) -> None:
+    """Once the file is replaced, readers of the old one need not hold up a checkpoint."""
+    with suppress(OSError):
+        (beside(path, ".locks") / "readers").unlink(missing_ok=True)
+        os.close(_open_lock(path, "readers"))
+
+
+def _open_lock(path: Path, name: Lock) -> int:
+    lock = beside(path, ".locks") / name
+    with suppress(FileNotFoundError):
+        return os.open(lock, os.O_RDONLY)
+    with suppress(FileExistsError):
+        lock.parent.mkdir()
+        copy_access(path, lock.parent, 0o444)
+    descriptor = os.open(lock, os.O_RDONLY | os.O_CREAT, 0o666)
+    copy_access(path, lock, 0o444)  # It is empty, and the graph's own mode may be widened later.
+    return descriptor
 
 
 def _locked_within(descriptor: int, mode: int, seconds: float) -> bool:
@@ -82,14 +146,17 @@ def open_database(
 ) -> ladybug.Database:
     """Left to itself the engine reserves terabytes of address space and most of the memory."""
     size = size_of(path) if size is None else size
-    return ladybug.Database(
-        str(path),
-        read_only=read_only,
-        max_db_size=1 << (2 * size + _GB // 4).bit_length(),
-        buffer_pool_size=buffer or _GB + 2 * size,
-        auto_checkpoint=False,
-        throw_on_wal_replay_failure=False,  # A kill can leave half of an unacknowledged change.
-    )
+    try:
+        return ladybug.Database(
+            str(path),
+            read_only=read_only,
+            max_db_size=1 << (2 * size + GB // 4).bit_length(),
+            buffer_pool_size=buffer or GB + 2 * size,
+            auto_checkpoint=False,
+            throw_on_wal_replay_failure=False,  # The log has been checked: see engine_log.py.
+        )
+    except (RuntimeError, UnicodeDecodeError, MemoryError) as error:
+        raise StoreError(f"Cannot open {path} as a graph: {error} Check --db.") from error
 
 
 def execute(connection: ladybug.Connection, text: str, parameters: dict[str, Any]) -> Any:
@@ -99,79 +166,3 @@ def execute(connection: ladybug.Connection, text: str, parameters: dict[str, Any
         advice = " Give --write to change the graph." if "read-only" in str(error) else ""
         raise StoreError(f"{' '.join(str(error).split())}{advice}") from error
     return result[-1] if isinstance(result, list) else result
-
-
-@contextmanager
-def changing_in_place(path: Path) -> Iterator[ladybug.Connection]:
-    """A connection that only appends to the log, until it is told to CHECKPOINT. Hold the gate."""
-    try:
-        database = open_database(path, read_only=False)
-    except RuntimeError as error:
-        raise OSError(str(error)) from error
-    with database, ladybug.Connection(database) as connection:
-        execute(connection, "CALL force_checkpoint_on_close=false", {})
-        yield connection
-
-
-class Draft:
-    """The copy that a load or a build changes."""
-
-    def __init__(self, original: Path) -> None:
-        self._original, self._path = original, beside(original, ".draft")
-        self._database: ladybug.Database | None = None
-        self._room = 0
-        self.started = self.remove_original = False
-
-    def with_room(self, rows: int) -> ladybug.Database:
-        """The copy, opened or reopened so as to hold about `rows` more nodes or edges."""
-        if not self.started:
-            self._copy()
-        needed = size_of(self._path) + _BYTES_PER_ROW * rows
-        if self._database is None or needed > self._room:
-            self.save()
-            self._room = needed + _GB // 16
-            try:
-                self._database = open_database(self._path, False, self._room)
-            except RuntimeError as error:
-                raise OSError(str(error)) from error
-        return self._database
-
-    def _copy(self) -> None:
-        """The caller is among the readers, so the file stands still and its log can only grow."""
-        self.discard()
-        self.started = True
-        if size_of(self._original):
-            shutil.copy(self._original, self._path)
-            with suppress(FileNotFoundError):
-                shutil.copy(beside(self._original, ".wal"), beside(self._path, ".wal"))
-
-    def save(self) -> None:
-        """Close the copy, with all of it on disk."""
-        if self._database:
-            with ladybug.Connection(self._database) as connection:
-                execute(connection, "CHECKPOINT", {})
-            self._database.close()
-            self._database = None
-            _flush(self._path)
-
-    def publish(self) -> None:
-        if self.remove_original:
-            self._original.unlink(missing_ok=True)
-        else:
-            self.save()
-            self._path.replace(self._original)
-        _flush(self._original.parent)
-
-    def discard(self) -> None:
-        if self._database:
-            self._database.close()
-        for suffix in ("", ".wal", ".wal.checkpoint", ".shadow", ".tmp"):
-            beside(self._path, suffix).unlink(missing_ok=True)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
