@@ -1,10 +1,13 @@
 """A graph saved by each released format must keep opening, with the answers that it gave then.
 
 Each `N.db.xz` is the sample with every method built, and `N.csv` its lists and predictions.
-`1.graphrec` is the first one, as 0.1.0 exported it.
+`1.graphrec` is the first one, as 0.1.0 exported it. `2-milliseconds` is a few counts whose times
+are in three units, and `3-shop` the sample shop with its events.
 """
 
+import json
 import lzma
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +21,15 @@ from tests.conftest import only_neo4j
 FOLDER = Path(__file__).with_name("formats")
 
 
+IN_SECONDS = [1700000100, 1700000000, 1700000200, 1700092800]
+
+
+def opened(name, folder):
+    path = folder / "old.db"
+    path.write_bytes(lzma.decompress((FOLDER / f"{name}.db.xz").read_bytes()))
+    return graphrec.connect(path)
+
+
 def answers(graph):
     frames = []
     for model in sorted(graph.models()["model"]):
@@ -27,21 +39,17 @@ def answers(graph):
     return pd.concat(frames, ignore_index=True)
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_a_released_format_opens_answers_and_takes_changes(number, tmp_path):
-    path = tmp_path / "old.db"
-    path.write_bytes(lzma.decompress((FOLDER / f"{number}.db.xz").read_bytes()))
-    with graphrec.connect(path) as graph:
+    with opened(number, tmp_path) as graph:
         pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))
         assert graph.load(sample.RATINGS).added == 0
         graph.build("item-knn", "trust")
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_a_released_format_takes_live_changes(number, tmp_path):
-    path = tmp_path / "old.db"
-    path.write_bytes(lzma.decompress((FOLDER / f"{number}.db.xz").read_bytes()))
-    with graphrec.connect(path) as graph:
+    with opened(number, tmp_path) as graph:
         before = graph.ratings().to_frame()[["user", "item", "rating"]]
         graph.rate("new", "cold-orbit", 5)
         assert set(graph.recommend("new", 2, model="user-knn")["source"]) == {"model"}
@@ -70,3 +78,61 @@ def test_format_1_on_neo4j(graph, server):
 def test_an_export_from_format_1_loads(graph):
     graph.load(FOLDER / "1.graphrec")
     pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / "1.csv"))
+
+
+def check_upgrade_of_times(graph):
+    """The graph holds the rows of `2-milliseconds`, as format 2 stored them."""
+    assert graph.ratings().times.tolist() == IN_SECONDS
+    graph.load(items=pd.DataFrame({"id": ["mug"], "title": ["Mug"]}))
+    stored = graph.query("MATCH ()-[r:RATED]->() RETURN r.timestamp AS time")
+    assert sorted(stored["time"]) == sorted(IN_SECONDS)
+    assert graph.query("MATCH (g:Graphrec) RETURN g.format AS f")["f"].tolist() == [FORMAT]
+    assert not graph.models()["stale"].any()
+    # The first row is one that the graph was loaded from, and the second is new.
+    rows = {"quantity": [5, 2], "timestamp": [1700000000123, 1700090000000]}
+    graph.load(pd.DataFrame({"user": "a", "item": "mug", **rows}))
+    assert graph.ratings().to_frame().to_numpy().tolist()[1] == ["a", "mug", 7, 1700090000]
+
+
+def test_times_in_any_unit_become_seconds(tmp_path):
+    with opened("2-milliseconds", tmp_path) as graph:
+        check_upgrade_of_times(graph)
+
+
+def test_times_in_an_old_backup_become_seconds(graph):
+    graph.load(FOLDER / "2-milliseconds.graphrec")
+    check_upgrade_of_times(graph)
+
+
+@only_neo4j
+def test_format_2_on_neo4j(graph, server):
+    graph.load(FOLDER / "2-milliseconds.graphrec")
+    server.run("MATCH ()-[r:RATED]->() SET r.timestamp = r.timestamp * 1000 + 123")
+    with zipfile.ZipFile(FOLDER / "2-milliseconds.graphrec") as archive:
+        old = json.loads(archive.read("graph.json"))
+    server.run("MATCH (g:Graphrec) SET g.format = 2, g.settings = $text", text=old["settings"])
+    (model,) = old["models"]
+    server.run(
+        "MATCH (m:Model) SET m += $old", old={key: model[key] for key in ("scale", "scoring")}
+    )
+    check_upgrade_of_times(graph)
+
+
+def test_a_live_change_upgrades_the_times_first(tmp_path):
+    with opened("2-milliseconds", tmp_path) as graph:
+        graph.rate("b", "jug")
+        times = graph.ratings().times.tolist()
+        assert times[:2] + times[3:] == IN_SECONDS
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT))
+def test_reading_leaves_an_old_graph_as_it_is(number, tmp_path):
+    with opened(number, tmp_path) as graph:
+        before = (tmp_path / "old.db").read_bytes()
+        graph.info()
+        graph.history("Ann")
+        graph.export(tmp_path / "old.graphrec")
+    assert (tmp_path / "old.db").read_bytes() == before
+    with graphrec.connect(tmp_path / "new.db") as graph:
+        graph.load(tmp_path / "old.graphrec")
+        pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))

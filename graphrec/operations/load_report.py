@@ -21,14 +21,13 @@ class LoadReport:
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        read, lines = self.read, []
+        read = self.read
+        events = None if read.keeps_latest else read.events
+        understood = [f"Understood: {'; '.join(read.notes)}."] if read.notes else []
+        lines = [*_about_descriptions(read), *understood]
         if read.has_data:
-            lines.append(f"Read {read.describe()}.")
-        if read.notes:
-            lines.append(f"Understood: {'; '.join(read.notes)}.")
-        if events := None if read.keeps_latest else read.events:
-            lines += _about_events(read, events)
-        lines += _about_descriptions(read)
+            details = _about_events(read, events) if events else []
+            lines = [f"Read {read.describe()}.", *understood, *details, *_about_descriptions(read)]
         if events:
             known = max(len(read.log) - self.added_events, 0)
             stored = counted(self.added_events, "new event")
