@@ -10,7 +10,6 @@ from graphrec.core.wording import counted
 from graphrec.errors import DataError, UnknownIdError, UsageError, unknown_user
 from graphrec.operations.build import refresh
 from graphrec.operations.node_statistics import corrections
-from graphrec.store import migrations
 from graphrec.store.protocol import DESCRIBED, Session
 
 
@@ -46,7 +45,6 @@ def forget(session: Session, wanted: dict[Label, list[object]]) -> ForgetReport:
 
     The header names them until all is done, so the next `forget` finishes one that was killed.
     """
-    migrations.upgrade(session)
     header = session.require_data()
     doomed = {
         label: _stored_ids(session, label, wanted[label], header.forgetting.get(label, []))

@@ -13,7 +13,6 @@ from graphrec.core.titles import TITLE_RANK, better_titles
 from graphrec.operations.load_report import LoadReport
 from graphrec.operations.node_statistics import moved, statistics, stored_statistics
 from graphrec.operations.rate import require_own_ratings
-from graphrec.store import migrations
 from graphrec.store.protocol import DESCRIBED, NodeChanges, Session
 from graphrec.store.records import Header
 
@@ -32,7 +31,6 @@ def stored_ids(session: Session) -> Ratings:
 def load(session: Session, new: Ratings) -> LoadReport:
     """Merge `new`, with its titles, catalogues and trust, into the graph."""
     known = stored_ids(session)
-    migrations.upgrade(session)
     old = session.header
     stored, is_whole = _stored_part(session, known, new)
     update = merge(stored, new)

@@ -10,7 +10,6 @@ from graphrec.core.edges import RATED
 from graphrec.core.merging import differing_entries, differing_events, summarised_again
 from graphrec.core.ratings import Ratings
 from graphrec.operations.node_statistics import corrections
-from graphrec.store import migrations
 from graphrec.store.protocol import NodeChanges, Session
 
 
@@ -19,7 +18,6 @@ def write_query(session: Session, cypher: str, parameters: dict[str, Any]) -> pd
 
     If it changed ratings, events or trust, models become stale and means and counts are mended.
     """
-    migrations.upgrade(session)
     if session.header is None or session.header.attachment:
         return session.query(cypher, parameters)
     before = _data(session)

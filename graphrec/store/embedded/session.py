@@ -15,7 +15,6 @@ from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.core.events import EventChanges
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings, Update
-from graphrec.store import migrations
 from graphrec.store.embedded.bulk_reading import EmbeddedReader
 from graphrec.store.embedded.tables import TABLES, create_missing
 from graphrec.store.protocol import NodeChanges, cluster_nodes
@@ -132,7 +131,6 @@ class EmbeddedSession(EmbeddedReader):
     def put_model(
         self, record: ModelRecord, pieces: Iterable[Edges], ratings: Ratings
     ) -> ModelRecord:
-        migrations.upgrade(self)
         self._start_changing(0)
         for old in self.models():
             if old.name == record.name:
