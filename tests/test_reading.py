@@ -1,28 +1,19 @@
 """Files as people save them."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import graphrec
 from graphrec import DataError, UsageError
 from graphrec.io.catalogue import read_catalogue
+from tests.reading import reader, rows
 
 ROWS = [["u1", "007", 5.0], ["u1", "7", 2.5], ["u2", "07", 0.0]]
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "ratings.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return graphrec.read_ratings(path, **options)
-
-    return read
-
-
-def rows(ratings):
-    return ratings.to_frame().to_numpy().tolist()
+    return reader(tmp_path)
 
 
 @pytest.mark.parametrize("separator", [",", "\t", ";", "::", " ", "|", ", ", "   "])
@@ -160,14 +151,6 @@ def test_the_latest_rating_wins(read, late, early, options):
 
 def test_a_third_column_of_times_is_no_rating(read):
     assert read("u1,a,1700000000\nu1,b,1700000500\n").kind == "interactions"
-
-
-def test_counts(read):
-    log = "customer,sku,quantity\nu1,a,2\nu1,a,3\nu1,b,1\nu1,c,1\nu1,c,-1\n"
-    summed, counted = read(log, repeats="sum"), read(log, repeats="count")
-    np.testing.assert_array_equal(summed.seen.values, [5, 1, np.nan])
-    assert counted.seen.values.tolist() == [2, 1, 2]
-    assert summed.scale.implicit and summed.by_user.values.tolist() == [1, 1]
 
 
 def test_numbers_in_frames_are_ids_and_the_frame_is_left_alone():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from graphrec.core.properties import BLANK_WORDS
 
@@ -9,7 +10,7 @@ from graphrec.core.properties import BLANK_WORDS
 _NAMES = {
     "user": "user uid customer member visitor reader listener shopper buyer client person reviewer "
     "account cust customerunique (customer|user)?email",
-    "item": "item iid movie film product .*sku stock(?=code) (parent)?asin isbn book artist track "
+    "item": "item iid movie film product .*sku stockcode (parent)?asin isbn book artist track "
     "song article game anime business venue place joke video recipe course page lineitem",
     "order": "order invoice basket transaction (user)?session receipt",
     "event": "event(type|name)? action(type)? behaviou?r(type)? interactiontype",
@@ -40,18 +41,29 @@ def split_names(names: str | Sequence[str] | None) -> list[str]:
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ())]
 
 
+@cache
+def _usual_names(role: str) -> re.Pattern[str]:
+    stems = (f"(?P<rank{rank:02}>{stem})" for rank, stem in enumerate(_NAMES[role].split()))
+    return re.compile("|".join(stems))
+
+
+def _rank(name: str, role: str) -> tuple[int, str] | None:
+    """How well a name fits a role, the least being best: `user_id`, then `user`, then `username`."""
+    suffixes = (_ID_SUFFIX, "", "name") if role in ("user", "item", "order") else ("",)
+    for tier, suffix in enumerate(suffixes):
+        stem, count = re.subn(f"{suffix}$", "", plain(name))
+        if count and (found := _usual_names(role).fullmatch(stem)):
+            return tier, str(found.lastgroup)
+    return None
+
+
 def named_roles(names: Sequence[str]) -> dict[str, int]:
-    """The position of each role that one of the names stands for. `user_id` beats `user`."""
+    """The position of each role that one of the names stands for."""
     roles: dict[str, int] = {}
-    bare = [plain(name) for name in names]
-    for role, usual in _NAMES.items():
-        suffixes = (_ID_SUFFIX, "", "name") if role in ("user", "item", "order") else ("",)
-        patterns = (re.compile(stem + suffix) for suffix in suffixes for stem in usual.split())
-        fits = (
-            at for pattern in patterns for at, name in enumerate(bare) if pattern.fullmatch(name)
-        )
-        if (best := next((at for at in fits if at not in roles.values()), None)) is not None:
-            roles[role] = best
+    for role in ROLES:
+        free = (at for at in range(len(names)) if at not in roles.values())
+        if ranks := [(rank, at) for at in free if (rank := _rank(names[at], role))]:
+            roles[role] = min(ranks)[1]
     return roles
 
 
@@ -83,7 +95,8 @@ def has_usual_names(row: Sequence[str], expected: Collection[str] = ()) -> bool:
     usual = [name for name in usual if not re.search(r"\d| .* ", name)]
     if any(map(NUMBER.fullmatch, row)):
         return sum(bool(role_of(name)) or plain(name) in known for name in usual) >= 2
-    return len(usual) >= 2 or any(map(is_id, usual)) or role_of(row[0]) in ("user", "order")
+    clear = any(is_id(name) or plain(name) == "title" for name in usual)
+    return len(usual) >= 2 or clear or role_of(row[0]) in ("user", "order")
 
 
 def has_words_above_numbers(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -125,16 +125,16 @@ def read_delimited(
         raise DataError(f"line 1: {problem}. Each row needs at least a user and an item.")
     start, has_header = _table_start([cells for _, cells in opening], expected)
     line, cells = opening[start]
-    if sum(map(bool, cells)) < 2 and len(cells) < 2 and not ragged:
+    if len(cells) < 2 and not ragged:
         raise DataError(
             f"line {line}: {cells[0][:60]!r} is neither a row nor a title above a header. "
             "Give every row its own user and item, and start any comment with #."
         )
     notes = [f"separated by {_SEPARATORS[separator]}", encoding]
     notes += [f"title above line {line} skipped"] if start else []
-    text = (
-        re.sub(r"[^\r\n]*(\r\n?|\n)", "", source.text, count=line - 1) if line > 1 else source.text
-    )
+    text = source.text
+    if line > 1:
+        text = re.sub(r"[^\r\n]*(\r\n?|\n)", "", text, count=line - 1)
     text = text if text.endswith("\n") else text + "\n"
     return replace(source, text=text, first_line=line, has_header=has_header, notes=tuple(notes))
 
@@ -149,15 +149,17 @@ def _decode(content: bytes, stated: str | None) -> tuple[str, str]:
         cp_isolation=[stated] if stated else ["utf_8", "cp1252", "utf_16"],
         preemptive_behaviour=False,
     ).best()
+    if not stated and (match is None or match.encoding == "cp1252") and b"\0" not in content:
+        escaped = content.decode(errors="surrogateescape")
+        if re.search("[^\0-\x7f\udc80-\udcff]", escaped):
+            line = re.split("[\udc80-\udcff]", escaped, maxsplit=1)[0].count("\n") + 1
+            raise DataError(
+                f"line {line}: a byte is not UTF-8, though other text in the file is. Mend it or, "
+                "if the whole file is Windows-1252, give --encoding cp1252."
+            )
     if match is None:
         encodings = stated or "UTF-8, Windows-1252 or UTF-16"
         raise DataError(f"as {encodings}: this is not text. Name its encoding with --encoding.")
-    if match.encoding == "cp1252" and not stated and not content.decode(errors="ignore").isascii():
-        line = re.split("[\udc80-\udcff]", content.decode(errors="surrogateescape"))[0].count("\n")
-        raise DataError(
-            f"line {line + 1}: a byte is not UTF-8, though other text in the file is. Mend it or, "
-            "if the whole file is Windows-1252, give --encoding cp1252."
-        )
     text = str(match).removeprefix("\ufeff")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -189,11 +191,15 @@ def _with_quoting(source: Delimited) -> Delimited:
     # Outside CSV, quotes around both a delimiter and a line break belong to different rows.
     inside = '([^"]|"")*' if is_csv else rf'(([^"\r\n]|"")*|([^"{mark}]|"")*)'
     cell = rf'("{inside}"|[^"{mark}\r\n][^{mark}\r\n]*|)'
-    for quote in ('""', '\\"'):
-        text = source.text if quote == '""' else source.text.replace(quote, '""')
-        whole = pa.scalar(text, pa.large_string())
+    text = source.text
+    lines = "\n".join(  # Only those with a quote, as most files have few.
+        text[text.rfind("\n", 0, found.start()) + 1 : found.end()]
+        for found in re.finditer('"[^\n]*', text)
+    )
+    for quote in ('""', '\\"'):  # How a quote is written within quotes.
+        whole = pa.scalar(lines.replace(quote, '""'), pa.large_string())
         if pyarrow.compute.match_substring_regex(whole, rf"^({cell}[{mark}\r\n])*{cell}$").as_py():
-            return replace(source, text=text)
+            return source if quote == '""' else replace(source, text=text.replace(quote, '""'))
     if is_csv:
         for _ in source.rows(strict=True):  # Raises at the first fault.
             pass

@@ -55,11 +55,9 @@ def read_ratings(
         source = read_rows(
             ratings_in(source) if is_network(source) else source, options, default_goal
         )
-    elif any(
-        options.get(name) is not unset
-        for name in options.keys() - _SIDE_OPTIONS
-        for unset in [False if name == "implicit" else None]
-    ):
+    elif {
+        name for name, value in options.items() if value is not None and value is not False
+    } - _SIDE_OPTIONS:
         raise UsageError("These options need a file of ratings that is not read yet.")
     encoding, trust = options.get("encoding"), options.get("trust")
     catalogues: dict[Label, pd.DataFrame] = {}

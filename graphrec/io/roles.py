@@ -149,52 +149,50 @@ def _guessed(table: Table, stated: Roles, values_settled: bool) -> Roles:
 
 
 def _refuse_wide(table: Table) -> None:
-    if table.header is None or sum(not role_of(name) for name in table.header[1:]) < 2:
+    unnamed = sum(not role_of(name) for name in (table.header or [""] * table.width)[1:])
+    if unnamed < 2 or (table.is_text and table.header is None):
         return
-    grid = [as_numbers(cells) for cells in table.sample[1:]]
-    gaps = any(len(numbers) < len(table.sample[0]) for numbers, _ in grid)
-    if not any(bad.any() for _, bad in grid) and (
-        gaps or (table.sample[0].is_unique and (table.width > 3 or looks_like_scale(grid[0][0])))
-    ):
-        rows = _option(table, {"user": 0, "item": 1, "rating": 2})
+    first, grid = table.sample[0], [as_numbers(cells) for cells in table.sample[1:]]
+    if any(bad.any() for _, bad in grid):
+        return
+    gaps = len(first) != len(table.sample[1]) or any(len(row) < len(first) / 2 for row, _ in grid)
+    one_row_each = first.is_unique and (table.width > 3 or looks_like_scale(grid[0][0]))
+    if gaps or (table.header and one_row_each):
+        option = _option(table, {"user": 0, "item": 1})
         raise DataError(
-            f"{table.name} has no item column. {WIDE_HINT} If {table.label(1)} holds items, give {rows}."
+            f"{table.name} has no item column. {WIDE_HINT} If {table.label(1)} holds items, give {option}."
         )
 
 
 def _place_user_and_item(table: Table, roles: Roles, free: list[int]) -> None:
     """A column with no usual name may be the user if it leads, and the item if it comes next."""
-    ignored = {roles.get("timestamp"), roles.get("event") if table.width > 2 else None}
-    order = [at for at in range(table.width) if at not in ignored and table.label(at) != "''"]
-    if not roles.keys() & {"user", "order"}:
-        is_name = (
-            "item" in roles
-            and order[:1] == [roles.get("title")]
-            and table.label(order[0]).lower() == "'name'"
+    title, event = roles.get("title"), roles.get("event")
+    aside = {roles.get("timestamp"), event if table.width > 2 else None}
+    order = [at for at in range(table.width) if at not in aside and table.label(at) != "''"]
+    user = roles.get("user", roles.get("order"))
+    if is_guess := user is None:
+        is_name = "item" in roles and title is not None and table.label(title).lower() == "'name'"
+        user = next((at for at in order[:1] if at in free or (is_name and at == title)), None)
+    following = [at for at in order if user is not None and at > user][:1]
+    item = next(
+        (at for at in following if at in (*free, title, event)), None if is_guess else title
+    )
+    item = roles.get("item", item)
+    if user is None or (is_guess and item is None):
+        unplaced = (
+            f"If {table.label(at)} holds users, give {_option(table, {'user': at})}." for at in free
         )
-        if not order or not (order[0] in free or is_name):
-            hint = (
-                f"If {table.label(free[0])} is the user, give {_option(table, {'user': free[0]})}."
-                if free
-                else ""
-            )
-            raise DataError(
-                f"{table.name} has no user column. If it is one person's list, add one. "
-                f"{hint or 'If a column holds users, give --columns user=NAME.'} {_NOT_RATINGS}"
-            )
-        roles["user"] = order[0]
-    if "item" not in roles:
-        usable = {*free, roles.get("title"), roles.get("event")} - {roles.get("user")}
-        after = [at for at in order if at > roles.get("user", roles.get("order", 0))]
-        if not (
-            items := [at for at in after[:1] if at in usable]
-            or [at for at in order if at == roles.get("title")]
-        ):
-            raise DataError(f"{table.name} has no item column. Name it with --columns item=NAME.")
-        roles["item"] = items[0]
-    for role in ("title", "event"):
-        if roles.get(role) in (roles.get("user", -1), roles["item"]):
-            del roles[role]
+        raise DataError(
+            f"{table.name} has no user column. If it is one person's list, add one. "
+            f"{next(unplaced, 'If a column holds users, name it with --columns.')} {_NOT_RATINGS}"
+        )
+    if item is None:
+        raise DataError(f"{table.name} has no item column. Name it with --columns item=NAME.")
+    for role in [
+        role for role, at in roles.items() if at in (user, item) and role in ("title", "event")
+    ]:
+        del roles[role]
+    roles |= {"item": item} | ({"user": user} if is_guess else {})
 
 
 def _place_value(
@@ -207,7 +205,9 @@ def _place_value(
             _option(table, roles | {role: column})
             for role, column in (("rating", at), ("count", at), ("rating", -1))
         )
-        if table.label(at) == "'value'" or (by_position and len(free) == 1):
+        if table.label(at) == "'value'" or (
+            by_position and len(free) == 1 and "event" not in roles
+        ):
             if not settled and not bad.any() and not looks_like_scale(numbers):
                 raise DataError(
                     f"{table.name}: {table.label(at)} runs from {numbers.min():g} to {numbers.max():g}, "

@@ -143,7 +143,7 @@ def _settle_kind(table: Table, roles: Roles, options: ReadOptions) -> Kind:
 def _columns(table: Table, roles: Roles, options: ReadOptions, notes: list[str]) -> dict[str, Any]:
     """The checked values of each role, without the rows that say nothing."""
     rows: dict[str, Any] = {"value": np.ones(len(table.cells))}
-    skipped = {}
+    skipped: dict[str, Any] = {}
     if role := next((role for role in ("rating", "count") if role in roles), None):
         rows["value"], skipped[role] = _values(table, roles[role], role, options)
         if "event" in roles:  # A view has no quantity.
@@ -200,9 +200,7 @@ def _settle_goal(
     name: str, rows: dict[str, Any], goal: str | None, default: str | None, notes: list[str]
 ) -> str | None:
     """The type that lists aim at. Returns become events of that type with a negative count."""
-    if "event" not in rows:
-        if goal and not default:
-            raise DataError(f"{name} has no event column for --goal. Give --columns event=NAME.")
+    if "event" not in rows:  # Its rows count as the goal, whatever that is called.
         return goal
     counts = rows["event"].value_counts()
     types = {kind: plain(kind) for kind in counts.index[counts > 0]}

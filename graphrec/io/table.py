@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphrec.core.ids import ID_RULE, as_id_column, as_text, breaks_id_rule
+from graphrec.core.ids import MAX_ID_LENGTH, as_id_column, as_text, breaks_id_rule
 from graphrec.core.properties import BLANK_WORDS, as_numbers, split_list
 from graphrec.errors import DataError
 from graphrec.files import ESCAPED_FORMULA
@@ -67,17 +67,22 @@ class Table:
         if self.is_text:
             text = text.str.replace(ESCAPED_FORMULA, r"\1", regex=True)
         merged, names = pd.factorize(text.mask(text.isin(["", *missing])))
-        codes = np.append(merged, -1).astype(np.int32)[codes]
-        return pd.Series(pd.Categorical.from_codes(codes, names), self.cells.index)
+        numbers = np.append(merged, -1).astype(np.int32)[codes]
+        return pd.Series(pd.Categorical.from_codes(numbers, names), self.cells.index)
 
     def ids(self, column: int, role: str, missing: Collection[str] | None = None) -> pd.Series:
         """A column of ids, by the rule of `as_id`. Blanks are refused unless `missing` is given."""
         ids = self.text(column, missing or ())
         if missing is None:
             self.refuse(ids.isna(), column, f"the {role} is missing. Mend or remove the row.")
-        if (bad := breaks_id_rule(pd.Series(ids.cat.categories))).any():
-            problem = f"the {role} {{}} is over 1,000 characters or damaged. An id is {ID_RULE}."
-            self.refuse(ids.isin(ids.cat.categories[bad]), column, problem)
+        names = pd.Series(ids.cat.categories)
+        swallows_rows = names.str.contains(r"\n.*[,;]\S") & self.is_text
+        for bad, fault in (
+            (swallows_rows, "runs into the next rows. Check its quotes"),
+            (breaks_id_rule(names), f"is over {MAX_ID_LENGTH:,} characters, or has a zero byte"),
+        ):
+            if bad.any():
+                self.refuse(ids.isin(names[bad]), column, f"the {role} {{}} {fault}.")
         return ids
 
 
@@ -116,34 +121,35 @@ def _wrap(source: Any, name: str, layout: Layout | None) -> Table:
     elif hasattr(source, "tocoo"):  # Any of scipy's, without the wait for importing it.
         entries = source.tocsr().tocoo()
         source = pd.DataFrame({"user": entries.row, "item": entries.col, "value": entries.data})
-        source, layout = source[entries.data != 0], None
+        source = source[entries.data != 0]
     elif isinstance(source, pd.Series):
         source = source.to_frame(source.name or "value")
     if not isinstance(source, pd.DataFrame):
         raise DataError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
-    labels = [label[-1] if isinstance(label, tuple) else label for label in source.columns]
+    frame = _with_index_as_columns(source, layout == "wide")
+    labels = [label[-1] if isinstance(label, tuple) else label for label in frame.columns]
     named = layout == "wide" or not all(isinstance(label, int | np.integer) for label in labels)
-    header, index = [as_text(label) or "" for label in labels], source.index
-    cells = source.set_axis(range(len(header)), axis=1)
-    holds_users = layout == "wide" and not any(role_of(label) == "user" for label in header[:1])
-    if (
-        (levels := [level for level in index.names if level is not None and level not in labels])
-        or (holds_users and all(dtype.kind in "biuf" for dtype in source.dtypes))
-        or (named and index.name is None and index.inferred_type == "string")
-    ):
-        keys = index.to_frame(index=False)[levels] if levels else pd.DataFrame({"": index})
-        cells = pd.concat([keys, cells.reset_index(drop=True)], axis=1, ignore_index=True)
-        header, named = [*map(str, keys.columns), *header], True
-    table = Table(name, cells.reset_index(drop=True), header if named else None)
-    for column, dtype in enumerate(cells.dtypes):
+    header = [as_text(label) or "" for label in labels] if named else None
+    table = Table(name, frame.set_axis(range(len(labels)), axis=1), header)
+    for column, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufM" and dtype != "str":
             table.cells[column] = _as_text_column(table, column)
     if layout == "lists":
-        rows = zip(
-            *(table.text(column).astype("str").fillna("") for column in table.cells), strict=True
-        )
-        return _from_lists(table, list(enumerate(map(list, rows))))
+        columns = (table.text(column).astype("str").fillna("") for column in range(table.width))
+        return _from_lists(table, list(enumerate(map(list, zip(*columns, strict=True)))))
     return table
+
+
+def _with_index_as_columns(frame: pd.DataFrame, wide: bool) -> pd.DataFrame:
+    """An index counts if it has a name, holds text, or is all that could be a matrix's users."""
+    if names := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(names)
+    elif frame.index.name is None and frame.shape[1]:
+        numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+        is_matrix = wide and numeric and role_of(str(frame.columns[0])) != "user"
+        if is_matrix or frame.index.inferred_type == frame.columns.inferred_type == "string":
+            frame = frame.reset_index(names="", allow_duplicates=True)
+    return frame.reset_index(drop=True)
 
 
 def _as_text_column(table: Table, column: int) -> pd.Series:

@@ -71,7 +71,11 @@ def times_in(table: Table, column: int, date_format: str | None) -> tuple[Intege
     if cells.dtype.kind == "i" and date_format is None and not cells.hasnans and cells.max() > 1e5:
         numbers = cells.to_numpy(np.int64)
         return as_seconds(numbers), numbers
-    if cells.dtype.kind != "M" and date_format is None:
+    if (
+        cells.dtype.kind != "M"
+        and not date_format
+        and not table.sample[column].str.contains(":").any()
+    ):
         floats, bad = as_numbers(cells)
         if not bad.any():
             table.refuse(floats.abs() >= 2.0**63, column, "the time {} is too large. Mend it.")
@@ -83,16 +87,15 @@ def times_in(table: Table, column: int, date_format: str | None) -> tuple[Intege
             return as_seconds(floats), floats.to_numpy()
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     if cells.dtype.kind == "M":
-        dates = pd.to_datetime(pd.Series(distinct.to_numpy(na_value=pd.NaT)), utc=True)
+        dates = pd.Series(pd.to_datetime(distinct, utc=True)).astype("datetime64[us, UTC]")
     else:
         dates = _dates(table, column, codes, pd.Series(distinct), date_format)
     moments = dates.dt.tz_localize(None).to_numpy()[codes]
     if "time" in names and names[column] == "date":  # The time of day is in a column of its own.
-        clock = table.text(names.index("time")).astype("str")
-        clock = pd.to_datetime(
-            clock.where(clock.str.match(r"\d\d?:")), format="mixed", errors="coerce"
-        )
-        moments = moments + (clock - clock.dt.normalize()).fillna(pd.Timedelta(0)).to_numpy()
+        text = table.text(names.index("time")).astype("str")
+        clock = pd.to_datetime(text[text.str.match(r"\d\d?:")], format="mixed", errors="coerce")
+        hours = (clock - clock.dt.normalize()).reindex(cells.index).fillna(pd.Timedelta(0))
+        moments = moments + hours.to_numpy()
     return moments.astype("datetime64[s]").astype(np.int64), moments
 
 
