@@ -110,7 +110,7 @@ def test_format_2_on_neo4j(graph, server):
     server.run("MATCH ()-[r:RATED]->() SET r.timestamp = r.timestamp * 1000 + 123")
     with zipfile.ZipFile(FOLDER / "2-milliseconds.graphrec") as archive:
         old = json.loads(archive.read("graph.json"))
-    server.run("MATCH (g:Graphrec) SET g.format = 2, g.settings = $text", text=old["settings"])
+    server.run("MATCH (g:Graphrec) SET g.format = 2, g.settings = $old", old=old["settings"])
     (model,) = old["models"]
     server.run(
         "MATCH (m:Model) SET m += $old", old={key: model[key] for key in ("scale", "scoring")}

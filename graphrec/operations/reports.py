@@ -77,7 +77,7 @@ def _guests_and_events(session: Session) -> tuple[int, list[tuple[str, str, int,
     ((guests,),) = session.run(
         "MATCH (u:User) WHERE u.id STARTS WITH $prefix RETURN count(u)", prefix=GUEST_PREFIX
     )
-    sizes = session.run("MATCH (u:User)-[e:EVENT]->(i:Item) RETURN e.type, count(e)")
+    sizes = session.event_counts()
     goal = session.require_data().goal
     types = [
         f"{name} {size:,}{' (the goal)' * (name == goal)}"

@@ -161,6 +161,10 @@ class Session(ABC):
             rows = self.run(text, users=list(users))
         return pd.DataFrame(rows, columns=EVENT_COLUMNS)
 
+    def event_counts(self) -> list[Row]:
+        """Each type of event, or None, with how many there are."""
+        return self.run("MATCH (u:User)-[e:EVENT]->(i:Item) RETURN e.type, count(e)")
+
     def _catalogue(self, label: Label) -> pd.DataFrame:
         """Every node's own properties as text, a list's entries joined by `|`."""
         node, names = VARIABLES[label], self.require_data().attachment
