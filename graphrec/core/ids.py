@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -108,9 +108,14 @@ def as_id_column(column: pd.Series) -> pd.Index:
 def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
     """Each entry's index among the column's distinct ids, and those ids in code-point order."""
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
-        used, codes = np.zeros(len(column.cat.categories), bool), column.cat.codes.to_numpy()
+        used, codes = (
+            np.zeros(len(column.cat.categories), bool),
+            cast("pd.Categorical", column.array).codes,
+        )
         used[codes] = True
         ids = sorted_ids(column.cat.categories[used])
+        if codes.dtype == np.int32 and ids.equals(column.cat.categories):
+            return codes.view(np.uint32), ids  # As the reader gives them: no copy is needed.
         return ids.get_indexer(column.cat.categories).astype(np.uint32)[codes], ids
     codes, distinct = _distinct(column)
     ranks, ids = pd.factorize(distinct, sort=True)

@@ -18,6 +18,7 @@ from graphrec.io.roles import Roles, find_roles
 from graphrec.io.table import Layout, Source, Table, read_table
 
 Names = str | Sequence[str] | None
+Rows = dict[str, Any]  # Parallel arrays and Series, by role.
 # What databases and programs write for a user, an order or a type that is not there.
 _NULLS = (
     "NULL",
@@ -57,53 +58,33 @@ class ReadOptions(TypedDict, total=False):
 
 
 def read_rows(source: Source, options: ReadOptions, default_goal: str | None) -> Ratings:
-    scale, min_rating, repeats = (
-        options.get("scale"),
-        options.get("min_rating"),
-        options.get("repeats"),
-    )
-    names = split_names(options.get("columns"))
+    """The Ratings of one source, with notes on what was understood."""
+    names, scale = split_names(options.get("columns")), options.get("scale")
     expected = [name.partition("=")[2] or name for name in names]
     table = read_table(source, options.get("encoding"), expected, options.get("layout"))
-    settled = scale or options.get("implicit") or repeats in ("sum", "count")
-    roles = find_roles(
-        table, names, bool(settled) or (min_rating, options.get("unrated")) != (None, None)
-    )
+    ignores_values = bool(options.get("implicit")) or options.get("repeats") == "count"
+    roles = find_roles(table, names, ignores_values or _needs_values(options))
+    if ignores_values and not _needs_values(options):
+        roles = {role: at for role, at in roles.items() if role not in ("rating", "count")}
     kind = _settle_kind(table, roles, options)
     notes = [*table.notes, ", ".join(f"{role} = {table.label(at)}" for role, at in roles.items())]
     unused = [table.label(at) for at in range(table.width) if at not in roles.values()]
     notes += [f"not used: {', '.join(unused[:8])}{', ...' * (len(unused) > 8)}"] if unused else []
 
     rows = _columns(table, roles, options, notes)
-    name = table.name
-    del table  # Large files need the memory.
-    goal = _settle_goal(name, rows, options.get("goal"), default_goal, notes)
-    latest = ("rating" in roles and kind != "counts") or (kind == "counts" and repeats == "latest")
-
-    def summarised(rows: dict[str, Any]) -> Ratings:
-        columns = (rows.get(role) for role in ("timestamp", "order", "event"))
-        return Ratings.from_events(
-            rows["user"], rows["item"], rows["value"], *columns,
-            kind="ratings" if latest and kind == "counts" else kind,
-            goal=goal, min_rating=min_rating, titles=rows.get("title"),
-        )  # fmt: skip
-
-    ratings = summarised(rows)
-    if latest and (merged := len(rows["value"]) - len(ratings)):
-        notes.append(f"{merged:,} repeats merged (latest)")
-        if rows.get("exact time") is not rows.get("timestamp"):
-            order = np.argsort(rows["exact time"], kind="stable")
-            ratings = summarised({role: cells.take(order) for role, cells in rows.items()})
-    if latest and kind == "counts":
-        counts = ratings.seen.values
-        liked = counts > 0 if min_rating is None else counts >= min_rating
-        seen = ratings.seen._replace(values=np.where(liked, counts, np.nan))
-        ratings = replace(ratings, seen=seen, events=None, kind=kind)
+    goal = _settle_goal(table.name, rows, options.get("goal"), default_goal, notes)
+    cut = options.get("min_rating")
+    if options.get("repeats") == "latest" if kind == "counts" else "rating" in roles:
+        ratings = _latest_values(rows, kind, goal, cut)
+        if merged := len(rows["value"]) - len(ratings):
+            notes.append(f"{merged:,} repeats merged (latest)")
+    else:
+        ratings = _summarised(rows, kind, goal, cut)
     # A night's log may hold only views or returns, so it need not have anything liked.
-    if (not ratings.events or min_rating is not None) and np.isnan(ratings.seen.values).all():
-        least = "is above 0" if min_rating is None else f"reaches --min-rating {min_rating:g}"
-        raise DataError(f"{name}: no value {least}, so nothing is liked.")
-    unmarked = kind == "ratings" and not scale and options.get("unrated") is None
+    if (not ratings.events or cut is not None) and np.isnan(ratings.seen.values).all():
+        least = "is above 0" if cut is None else f"reaches --min-rating {cut:g}"
+        raise DataError(f"{table.name}: no value {least}, so nothing is liked.")
+    unmarked = kind == "ratings" and not _needs_values(options)
     if unmarked and (odd := cell_values.stands_apart(rows["value"])) is not None:
         notes.append(
             f"{odd:g} stands apart from the other ratings: if it means seen but not rated, "
@@ -113,17 +94,41 @@ def read_rows(source: Source, options: ReadOptions, default_goal: str | None) ->
     return replace(ratings, stated_scale=stated_scale, notes=tuple(notes))
 
 
+def _summarised(rows: Rows, kind: Kind, goal: str | None, cut: float | None) -> Ratings:
+    columns = [rows.get(name) for name in ("timestamp", "order", "event")]
+    settings: dict[str, Any] = {"goal": goal, "min_rating": cut, "titles": rows.get("title")}
+    return Ratings.from_events(
+        rows["user"], rows["item"], rows["value"], *columns, kind=kind, **settings
+    )
+
+
+def _latest_values(rows: Rows, kind: Kind, goal: str | None, cut: float | None) -> Ratings:
+    """Keep each pair's latest row, as is done for ratings."""
+    read_as = "ratings" if kind == "counts" else kind
+    ratings = _summarised(rows, read_as, goal, cut)
+    if len(ratings) < len(rows["value"]) and "within second" in rows:
+        del ratings
+        order = np.argsort(rows.pop("within second"), kind="stable")
+        for name, cells in rows.items():
+            rows[name] = cells.take(order)
+        ratings = _summarised(rows, read_as, goal, cut)
+    if kind != "counts":
+        return ratings
+    counts = ratings.seen.values
+    liked = np.where(counts > 0 if cut is None else counts >= cut, counts, np.nan)
+    return replace(ratings, seen=ratings.seen._replace(values=liked), events=None, kind=kind)
+
+
+def _needs_values(options: ReadOptions) -> bool:
+    stated = (options.get(name) is not None for name in ("scale", "min_rating", "unrated"))
+    return any(stated) or options.get("repeats") == "sum"
+
+
 def _settle_kind(table: Table, roles: Roles, options: ReadOptions) -> Kind:
     """The kind of data. Roles that it has no use for are removed."""
-    repeats, cut = options.get("repeats"), options.get("min_rating") is not None
-    needs_values = (
-        options.get("scale") or cut or repeats == "sum" or options.get("unrated") is not None
-    )
-    if needs_values and not roles.keys() & {"rating", "count"}:
+    repeats = options.get("repeats")
+    if _needs_values(options) and not roles.keys() & {"rating", "count"}:
         raise DataError(f"{table.name} has no rating column for that option. See --columns.")
-    if not needs_values and (options.get("implicit") or repeats == "count"):
-        roles.pop("rating", None)
-        roles.pop("count", None)
     if "count" in roles and options.get("scale"):
         roles["rating"] = roles.pop("count")
     if "count" in roles and repeats == "latest" and "event" in roles:
@@ -133,49 +138,53 @@ def _settle_kind(table: Table, roles: Roles, options: ReadOptions) -> Kind:
         roles.pop("event", None)
     if repeats in ("sum", "count") or "count" in roles:
         return "counts"
-    return (
-        "ratings"
-        if "rating" in roles and not cut and not options.get("implicit")
-        else "interactions"
-    )
+    implicit = options.get("implicit") or options.get("min_rating") is not None
+    return "ratings" if "rating" in roles and not implicit else "interactions"
 
 
-def _columns(table: Table, roles: Roles, options: ReadOptions, notes: list[str]) -> dict[str, Any]:
-    """The checked values of each role, without the rows that say nothing."""
-    rows: dict[str, Any] = {"value": np.ones(len(table.cells))}
-    skipped: dict[str, Any] = {}
-    if role := next((role for role in ("rating", "count") if role in roles), None):
-        rows["value"], skipped[role] = _values(table, roles[role], role, options)
-        if "event" in roles:  # A view has no quantity.
-            rows["value"] = np.where(skipped.pop(role), 1.0, rows["value"])
-    for name in ("user", "order", "event"):
-        if name in roles:
-            nulls = _NULLS + _GUESTS * (name == "user" and "order" in roles)
-            rows[name] = table.ids(roles[name], name, nulls)
-    nobody = (rows["user"].isna() & rows.get("order", rows["user"]).isna()).to_numpy()
-    if role == "rating":
-        table.refuse(
-            nobody & ~skipped.get(role, False),
-            roles["user"],
-            "the user is missing. Mend or remove the row.",
-        )
-    skipped["user"] = nobody
-    rows["item"] = table.ids(roles["item"], "item", () if "event" in roles else None)
-    skipped["item"] = rows["item"].isna().to_numpy()  # Such as a search.
-    if "timestamp" in roles:
-        times = cell_values.times_in(table, roles["timestamp"], options.get("date_format"))
-        rows["timestamp"], rows["exact time"] = times
-    if "title" in roles:
-        rows["title"] = table.text(roles["title"], _NULLS[:3])
+def _columns(table: Table, roles: Roles, options: ReadOptions, notes: list[str]) -> Rows:
+    """The checked values of each role, less the rows that say nothing. This empties the table."""
+    rows: Rows = {}
+    skipped: Rows = {}
+    waiting = list(roles.values())
+    for role, column in roles.items():
+        if role in ("rating", "count"):
+            rows["value"], skipped[role] = _values(table, column, role, options)
+            if "event" in roles:  # A view has no quantity.
+                rows["value"] = np.where(skipped.pop(role), 1.0, rows["value"])
+        elif role == "timestamp":
+            rows[role], within = cell_values.times_in(table, column, options.get("date_format"))
+            rows |= {} if within is None else {"within second": within}
+        elif role == "title":
+            rows[role] = table.text(column, _NULLS[:3])
+        elif role == "item":  # Events such as searches have none.
+            rows[role] = table.ids(column, role, () if "event" in roles else None)
+        else:
+            guests = _GUESTS if role == "user" and "order" in roles else ()
+            rows[role] = table.ids(column, role, _NULLS + guests)
+        waiting.remove(column)
+        if column not in waiting:
+            table.release(column)
+    if "value" not in rows:
+        rows["value"] = np.ones(len(table.cells))
+    skipped["user"] = (
+        rows["user"].isna() & rows["order" if "order" in rows else "user"].isna()
+    ).to_numpy()
+    skipped["item"] = rows["item"].isna().to_numpy()
+    if "rating" in skipped:
+        problem = "the user is missing. Mend or remove the row."
+        table.refuse(skipped["user"] & ~skipped["rating"], roles["user"], problem)
     kept = np.ones(len(table.cells), bool)
-    for name, blank in skipped.items():
+    for role, blank in skipped.items():
         if count := np.count_nonzero(blank & kept):
             kept &= ~blank
-            notes.append(f"{count:,} rows with no {name} skipped")
+            notes.append(f"{count:,} rows with no {role} skipped")
             if not kept.any():
-                advice = "Give --implicit to ignore them." if name == role else "See --columns."
-                raise DataError(f"{table.name}: every {name} is blank. {advice}")
-    return rows if kept.all() else {name: cells[kept] for name, cells in rows.items()}
+                advice = "See --columns." if role in rows else "Give --implicit to ignore them."
+                raise DataError(f"{table.name}: every {role} is blank. {advice}")
+    for name in () if kept.all() else rows:
+        rows[name] = rows[name][kept]
+    return rows
 
 
 def _values(table: Table, column: int, role: str, options: ReadOptions) -> tuple[Any, Any]:
@@ -197,7 +206,7 @@ def _values(table: Table, column: int, role: str, options: ReadOptions) -> tuple
 
 
 def _settle_goal(
-    name: str, rows: dict[str, Any], goal: str | None, default: str | None, notes: list[str]
+    name: str, rows: Rows, goal: str | None, default: str | None, notes: list[str]
 ) -> str | None:
     """The type that lists aim at. Returns become events of that type with a negative count."""
     if "event" not in rows:  # Its rows count as the goal, whatever that is called.

@@ -52,11 +52,17 @@ class Table:
     def only(self, rows: Any) -> Self:
         return self if rows.all() else replace(self, cells=self.cells[np.asarray(rows)])
 
+    def release(self, column: int) -> None:
+        """Give back the memory of a column that has been read."""
+        del self.cells[column]
+        pa.default_memory_pool().release_unused()
+
     def refuse(self, bad: Any, column: int, problem: str) -> None:
         """Raise for the first of the `bad` rows, if any. `{}` in `problem` is its value."""
         if bad.any():
             at = int(bad.argmax())
-            problem = problem.replace("{}", repr(str(self.cells[column].iloc[at]).strip()[:60]))
+            if "{}" in problem:
+                problem = problem.replace("{}", repr(str(self.cells[column].iloc[at]).strip()[:60]))
             others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
             raise DataError(f"{self.name}, {self.place(self.cells.index[at])}: {problem}{others}")
 
@@ -66,7 +72,7 @@ class Table:
         text = pd.Series(as_id_column(pd.Series(distinct))).str.strip()
         if self.is_text:
             text = text.str.replace(ESCAPED_FORMULA, r"\1", regex=True)
-        merged, names = pd.factorize(text.mask(text.isin(["", *missing])))
+        merged, names = pd.factorize(text.mask(text.isin(["", *missing])), sort=True)
         numbers = np.append(merged, -1).astype(np.int32)[codes]
         return pd.Series(pd.Categorical.from_codes(numbers, names), self.cells.index)
 

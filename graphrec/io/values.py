@@ -65,17 +65,15 @@ def looks_like_times(sample: pd.Series, numbers_too: bool = True) -> bool:
     return bool(pd.Series(as_seconds(numbers)).between(EARLIEST_CLOCK_TIME, _YEAR_2040).all())
 
 
-def times_in(table: Table, column: int, date_format: str | None) -> tuple[Integers, NDArray[Any]]:
-    """Seconds since 1970 (UTC unless dates say), and numbers that also order parts of a second."""
+def times_in(
+    table: Table, column: int, date_format: str | None
+) -> tuple[Integers, NDArray[Any] | None]:
+    """Seconds since 1970 (UTC unless dates say) and, if times are finer, their order in a second."""
     cells, names = table.cells[column], [plain(name) for name in table.header or []]
     if cells.dtype.kind == "i" and date_format is None and not cells.hasnans and cells.max() > 1e5:
-        numbers = cells.to_numpy(np.int64)
-        return as_seconds(numbers), numbers
-    if (
-        cells.dtype.kind != "M"
-        and not date_format
-        and not table.sample[column].str.contains(":").any()
-    ):
+        seconds = as_seconds(numbers := cells.to_numpy(np.int64))
+        return seconds, None if seconds is numbers else (numbers % 10**9).astype(np.int32)
+    if cells.dtype.kind != "M" and not date_format and not as_numbers(cells.head(9))[1].any():
         floats, bad = as_numbers(cells)
         if not bad.any():
             table.refuse(floats.abs() >= 2.0**63, column, "the time {} is too large. Mend it.")
@@ -84,7 +82,8 @@ def times_in(table: Table, column: int, date_format: str | None) -> tuple[Intege
             )
             if dated and floats.min() > _EXCEL_1970 and floats.max() < 80_000:
                 floats = ((floats - _EXCEL_1970) * 86_400).round(3)
-            return as_seconds(floats), floats.to_numpy()
+            seconds = as_seconds(floats)
+            return seconds, None if (floats == seconds).all() else floats.to_numpy()
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     if cells.dtype.kind == "M":
         dates = pd.Series(pd.to_datetime(distinct, utc=True)).astype("datetime64[us, UTC]")
@@ -96,7 +95,8 @@ def times_in(table: Table, column: int, date_format: str | None) -> tuple[Intege
         clock = pd.to_datetime(text[text.str.match(r"\d\d?:")], format="mixed", errors="coerce")
         hours = (clock - clock.dt.normalize()).reindex(cells.index).fillna(pd.Timedelta(0))
         moments = moments + hours.to_numpy()
-    return moments.astype("datetime64[s]").astype(np.int64), moments
+    whole = moments.astype("datetime64[s]")
+    return whole.astype(np.int64), None if (whole == moments).all() else moments
 
 
 def _formats(example: str) -> list[str]:
