@@ -6,8 +6,10 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 
 from graphrec import sample
@@ -74,7 +76,7 @@ def test_bad_requests_and_other_sites_are_refused(graph, client):
         (422, client.get("recommend")),
         (404, client.get("recommend?user=Ann&model=none")),
         (404, client.get("similar?item=none")),
-        (404, client.get("similar?item=%00%ff")),
+        (422, client.get("similar?item=%00%ff")),
         (404, client.delete("rate?user=Ann&item=none")),
         (405, client.post("query", json={"cypher": "RETURN 1"})),
         (422, client.get("recommend?user=Ann&user=Bob")),
@@ -126,7 +128,38 @@ def test_a_token_guards_all_data_and_is_needed_beyond_loopback(graph, cli):
         assert client.get("models", headers={"authorization": "Bearer sesame"}).status_code == 200
 
 
+def test_events_count_once_however_often_they_are_sent(graph):
+    graph.load(pd.DataFrame({"user": "u", "item": ["a", "b"], "event": ["view", "buy"], "qty": 1}))
+    details = {"event": "buy", "order": 7, "count": 2, "timestamp": "2024-01-31T09:30:00"}
+    batch = [
+        {"user": f"user {n % 50}", "item": f"{n:060}", **details, "timestamp": 1_706_693_400_000}
+        for n in range(1000)
+    ]
+    with served() as client:
+        for _ in range(2):
+            assert client.post("events", json=batch).json() == {"events": 1000}
+            answer = client.post("rate", json={"item": "a", **details})
+            assert answer.json() == {"item": "a", "rating": None, **details, "order": "7"}
+        for wrong in ({"count": True}, {"timestamp": "soon"}, {"user": None}, {"colour": "red"}):
+            pair = {"user": "v", "item": "a"}
+            answer = client.post("events", json=[pair, pair | wrong])
+            assert answer.status_code == 422 and answer.json()["detail"].startswith("Event 2")
+        assert client.post("events", json=batch[0]).status_code == 422
+    ratings = graph.ratings()
+    events = ratings.log.to_frame(ratings.users, ratings.items).query("user != 'u'")
+    assert len(events) == 1001 and "(guest) 7" in set(events["user"])
+    assert events.iloc[:, 2:].drop_duplicates().to_numpy().tolist() == [
+        ["buy", "7", 2, 1_706_693_400]
+    ]
+
+
 @only_embedded
+def test_a_vanished_graph_is_a_failure_of_the_service(graph, client):
+    assert client.get("recommend?user=Ann").status_code == 200
+    Path(graph.address).unlink()
+    assert [client.get(path).status_code for path in ("health", "recommend?user=Ann")] == [503, 503]
+
+
 def test_waiting_writes_stop_neither_questions_nor_the_exit(graph, client):
     address = client.base_url.host, client.base_url.port
     body = json.dumps(RATING)

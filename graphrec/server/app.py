@@ -1,6 +1,6 @@
-"""The routes. Each calls the `Graph` method of its name, and none takes Cypher."""
+"""The routes. Each calls one `Graph` method, and none takes Cypher."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -8,11 +8,10 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Depends, FastAPI, Query, Request
+from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from graphrec.errors import GraphrecError, ModelError, StoreError, UnknownIdError, UsageError
@@ -22,10 +21,11 @@ from graphrec.server.guards import (
     refuse_other_sites,
     refuse_repeats,
     token_check,
+    with_body_limits,
     with_safe_headers,
 )
 
-MAX_BODY = 16_384
+_MOST_PROBLEMS = 5
 _STATUSES = {UnknownIdError: 404, ModelError: 404, StoreError: 503}
 
 
@@ -33,7 +33,7 @@ def create_app(graph: Graph, token: str | None = None, hosts: Sequence[str] = ()
     """An ASGI application. With no token it answers only to loopback's names, and to `hosts`."""
     # The interactive pages for OpenAPI would load their scripts from elsewhere.
     app = FastAPI(title="graphrec", version=version("graphrec"), docs_url=None, redoc_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
+    app.add_middleware(with_body_limits)
     if not token:  # Or another site could point its own name at this machine.
         names = ["localhost", "127.0.0.1", "[::1]", *hosts]
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
@@ -46,7 +46,7 @@ def create_app(graph: Graph, token: str | None = None, hosts: Sequence[str] = ()
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_request: Request, error: RequestValidationError) -> JSONResponse:
-        problems = (f"{problem['loc'][-1]!a}: {problem['msg']}." for problem in error.errors())
+        problems = map(_in_words, error.errors()[:_MOST_PROBLEMS])
         return JSONResponse({"detail": " ".join(problems)}, 422)
 
     @app.get("/health")
@@ -65,6 +65,14 @@ def create_app(graph: Graph, token: str | None = None, hosts: Sequence[str] = ()
     app.include_router(_changes(graph), dependencies=[*guards, Depends(refuse_other_sites)])
     app.mount("/", StaticFiles(packages=[("graphrec", "page")], html=True))
     return app
+
+
+def _in_words(problem: Mapping[str, Any]) -> str:
+    """A location is "query" or "body", then any place in a list of events, then the field."""
+    source, *within = problem["loc"]
+    name = next((part for part in within if isinstance(part, str)), source)
+    in_list = len(within) > 1 and isinstance(within[0], int)
+    return f"{f'Event {within[0] + 1:,}, ' if in_list else ''}{name!a}: {problem['msg']}."
 
 
 def _in_threads(count: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -174,12 +182,21 @@ def _changes(graph: Graph) -> APIRouter:
     # Writes may wait for a load, so they must not take the threads that answer questions.
     threaded = _in_threads(8)
 
-    @router.post("/rate")
+    @router.post("/rate", response_model=messages.Rating, response_model_exclude_unset=True)
     @threaded
-    def rate(rating: messages.Rating) -> messages.Rating:
-        """Set a rating. It is on disk when this answers."""
+    def rate(rating: messages.Rating) -> Any:
+        """Set a rating, or record an event. It is on disk when this answers."""
         graph.rate(**dict(rating))
-        return rating
+        return {"rating": None} | rating.model_dump(exclude_unset=True)
+
+    @router.post("/events")
+    @threaded
+    def add_events(
+        events: Annotated[list[messages.Rating], Body(max_length=messages.MAX_EVENTS)],
+    ) -> messages.Accepted:
+        """Store a list of what `/rate` takes: all of it or, if any is refused, none."""
+        graph.add_events(map(dict, events))
+        return {"events": len(events)}
 
     @router.delete("/rate")
     @threaded

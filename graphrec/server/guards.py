@@ -9,8 +9,10 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+MAX_BODY, MAX_EVENTS_BODY = 16 << 10, 4 << 20
 _HEADERS = {
     # The drawing library adds a style element of its own.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -52,6 +54,16 @@ async def refuse_repeats(request: Request) -> None:
         is_list = any(form.get("type") == "array" for form in schema.get("anyOf", [schema]))
         if not is_list and len(given.getlist(name)) > 1:
             raise HTTPException(422, f"{name!a} takes one value. Give it once.")
+
+
+def with_body_limits(app: ASGIApp) -> ASGIApp:
+    small = RequestBodyLimitMiddleware(app, max_body_size=MAX_BODY)
+    large = RequestBodyLimitMiddleware(app, max_body_size=MAX_EVENTS_BODY)
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        await (large if scope.get("path", "").endswith("/events") else small)(scope, receive, send)
+
+    return wrapped
 
 
 def with_shutdown_answer(app: ASGIApp) -> ASGIApp:

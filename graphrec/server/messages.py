@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
 from graphrec.core.ids import MAX_ID_LENGTH
@@ -11,6 +11,7 @@ from graphrec.core.scale import Kind
 MAX_N = 1000
 MAX_EXPLAINED = 100
 MAX_LISTED = 1000
+MAX_EVENTS = 10_000
 
 Name = Annotated[
     str,
@@ -18,6 +19,7 @@ Name = Annotated[
     BeforeValidator(lambda value: str(value) if type(value) is int else value),
 ]
 Names = Annotated[list[Name], Field(max_length=MAX_LISTED)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Length = Annotated[int, Field(ge=1, le=MAX_N)]
 
 
@@ -71,10 +73,22 @@ class PropertyQuestion(_Request):
     n: Length = 20
 
 
-class Rating(Pair):
-    rating: float | None = Field(
-        None, strict=True, allow_inf_nan=False, description="None for an interaction"
+class Rating(_Request):
+    """A rating or, on a graph of implicit data, an event."""
+
+    user: Name | None = Field(None, description="None for a guest, whose event needs an order")
+    item: Name
+    rating: Number | None = Field(None, description="None for an event")
+    event: Name | None = Field(None, description="Its type, such as view. By default the goal")
+    order: Name | None = None
+    count: Number | None = Field(None, description="1 by default. A return is negative")
+    timestamp: StrictInt | Number | Annotated[str, Field(max_length=50)] | None = Field(
+        None, description="An ISO date, or an epoch number in any unit. By default now"
     )
+
+
+class Accepted(TypedDict):
+    events: int
 
 
 class Listed(TypedDict):
