@@ -13,13 +13,13 @@ from tests.serving import served
 from tests.tables import table
 
 MARKUP = "</script><img src=x onerror=alert(1)> & 'co'"
-pytestmark = only_embedded
 
 
 @contextmanager
-def explorer(*arguments):
+def explorer(*arguments, at=""):
     with served(*arguments) as client, chromium_page(str(client.base_url)) as page:
-        page.goto(str(client.base_url))
+        page.server = client.process
+        page.goto(f"{client.base_url}#{at}")
         yield page
         assert page.refused == page.errors == []
 
@@ -27,6 +27,16 @@ def explorer(*arguments):
 def find(page, text):
     page.get_by_label("Find a user").fill(text)
     page.keyboard.press("Enter")
+
+
+def settled(page):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def click(page, button):
+    settled(page)
+    page.get_by_role("button", name=button, exact=True).click()
+    settled(page)
 
 
 def drawn(page):
@@ -65,36 +75,124 @@ def test_from_a_search_to_the_paths_and_a_changed_list(graph):
         assert (
             "The Long Noon" not in left.all_text_contents() and right.all_text_contents() != before
         )
-        page.locator("#subject li").first.click()
-        page.get_by_role("button", name="Remove").click()
+        click(page, "Remove")
         expect(right).to_have_text(before)
 
         page.get_by_label("Filter the lists").fill("genres=Crime")
         page.keyboard.press("Enter")
         expect(left).to_have_text(graph.recommend("Ann", where="genres=Crime")["title"].tolist())
+        page.get_by_label("Filter the lists").fill("")
+        expect(left).to_have_text(graph.recommend("Ann")["title"].tolist())
+        page.get_by_label("Filter the lists").fill("genres=Crme")
+        page.keyboard.press("Enter")
+        expect(page.locator("#verdict")).to_contain_text("Did you mean Crime? Choose from: Crime, ")
         page.go_back()
         page.locator("#why h2 a").click()
-        expect(page.locator("#why h2")).to_have_text("What it speaks for")
+        expect(page.locator("#why h2")).to_have_text("What goes with it")
         assert {source for source, _, _ in drawn(page)} == {
             page.locator("#subject h1").inner_text()
         }
 
 
+@only_embedded
 def test_a_token_a_newcomer_and_text_that_looks_like_markup(graph):
     graph.load(table("u1: a, b; u2: a, b, c"), items=pd.DataFrame({"id": ["b"], "title": [MARKUP]}))
     graph.build("user-knn")
     with explorer("--token", "sesame") as page:
-        page.get_by_label("needs its token").fill("sesame")
-        page.keyboard.press("Enter")
+        for token, problem in (
+            ("wrong", "not this server's"),
+            ("“sesame”", "curly"),
+            ("sesame", ""),
+        ):
+            page.get_by_label("needs its token").fill(token)
+            page.keyboard.press("Enter")
+            expect(page.locator("#problem")).to_contain_text(problem)
         expect(page.locator("#welcome")).to_be_visible()
         find(page, "<b>Newcomer")
         expect(page.locator("#subject h1")).to_have_text("<b>Newcomer")
-        page.get_by_role("button", name="Add to history").click()
+        click(page, "Add to history")
+        page.locator("#left li").first.click()
         expect(page.locator("#why h2")).to_have_text(f"Why {MARKUP}")
         assert ["u1", "has", MARKUP] in drawn(page)
         assert page.locator("img").count() == 0
 
 
+def test_terms_add_up_and_a_second_click_corrects_the_first(graph):
+    rows = [(user, f"film {n}", 3 + n % 5 / 2) for user in ("u1", "u2") for n in range(70)]
+    rows += [("u2", "best", 5), ("u2", "dud", 0.5)]
+    graph.load(pd.DataFrame(rows, columns=["user", "item", "rating"]))
+    graph.build("item-knn:similarity=jaccard,keep=all")
+    graph.build("popular", "bias")
+    with explorer(at="user=u1") as page:
+        expect(page.get_by_label("The left model")).to_have_value("popular")
+        page.get_by_label("The left model").select_option("item-knn")
+        expect(page.locator("#why tbody tr").last).to_contain_text("20 smaller terms")
+        score = graph.recommend("u1", model="item-knn")["score"][0]
+        for part in ("tbody", "tfoot"):
+            figures = page.locator(f"#why {part} td:first-child").all_inner_texts()
+            assert sum(map(float, figures)) == pytest.approx(score, rel=0.01)
+        click(page, "Show all")
+        expect(page.locator("#why tbody tr")).to_have_count(70)
+
+        click(page, "3")
+        click(page, "3.5")
+        expect(page.locator("#rate [aria-pressed=true]")).to_have_text("3.5")
+        ratings = graph.history("u1").set_index("item")["rating"]
+        assert ratings["best"] == 3.5 and "dud" not in ratings
+
+
+def test_purchases_are_added_and_removed_one_at_a_time(graph):
+    graph.load(table("u1: a=1; u2: a=1, b=2").rename(columns={"rating": "quantity"}))
+    graph.build("item-knn")
+
+    def bought():
+        return graph.ratings().to_frame().query("user == 'u1' and item == 'b'")["rating"].sum()
+
+    with explorer(at="user=u1") as page:
+        expect(page.locator("#why h2")).to_have_text("Why b")
+        page.get_by_role("button", name="Add to history").dblclick(delay=150)
+        expect(page.get_by_role("button", name="Add one more")).to_be_visible()
+        settled(page)
+        assert bought() == 1
+        for button, count in [*[("Add one more", n) for n in (2, 3)], ("Remove one", 2)]:
+            click(page, button)
+            assert bought() == count
+
+
+@only_embedded
+def test_keyboard_a_narrow_screen_and_a_stopped_server(graph):
+    sample.install(graph)
+    with explorer(at="user=Ann") as page:
+        expect(page.locator("#why h2")).to_contain_text("Why")
+        for _ in range(6):
+            page.keyboard.press("Tab")
+        for key in ("ArrowDown", "Enter"):
+            page.keyboard.press(key)
+        second = graph.recommend("Ann")["title"][1]
+        expect(page.locator("#why h2")).to_have_text(f"Why {second}")
+        expect(page.locator("#left a:focus")).to_contain_text(second)
+        for key in ("Tab",) * 4 + ("Enter",):
+            page.keyboard.press(key)
+        expect(page.locator("#rate [aria-pressed=true]")).to_be_focused()
+
+        page.set_viewport_size({"width": 390, "height": 700})
+        page.locator("#left li").first.click()
+        expect(page.locator("#why h2")).not_to_have_text(f"Why {second}")
+        expect(page.locator("#why h2")).to_be_in_viewport()
+        assert page.locator("#left").bounding_box()["width"] > 350
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        box = "paths.drawing.elements().renderedBoundingBox()"
+        assert page.evaluate(f"{box}.x1 >= 0 && {box}.x2 <= paths.clientWidth")
+        assert not page.evaluate("paths.drawing.userPanningEnabled()")
+
+        page.server.terminate()
+        page.server.wait()
+        click(page, "4")
+        expect(page.locator("#problem")).to_contain_text("The server does not answer")
+        expect(page.get_by_role("button", name="Try again")).to_be_in_viewport()
+
+
+@only_embedded
 @pytest.mark.parametrize("spec", ["item-knn:similarity=jaccard", "bias"])
 def test_an_explanation_draws_itself_in_a_notebook(graph, spec):
     items = pd.DataFrame({"id": ["b"], "title": [MARKUP]})

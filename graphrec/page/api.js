@@ -8,20 +8,26 @@ export class Refusal extends Error {
 }
 
 export function rememberToken(token) {
-  sessionStorage.setItem("token", token);
+  if (/[^ -~]/.test(token)) throw new Refusal(401, "The token has a character that cannot be sent, such as a curly quote.");
+  sessionStorage.setItem("token", token.trim());
 }
 
 export async function call(path, values = {}, method = "GET") {
   const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
   const token = sessionStorage.getItem("token");
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await (method === "POST"
-    ? fetch(path, {
-        method,
-        headers: { ...headers, "Content-Type": "application/json" },
-        body: JSON.stringify(Object.fromEntries(given)),
-      })
-    : fetch(`${path}?${new URLSearchParams(given)}`, { method, headers }));
+  const sent =
+    method === "POST"
+      ? fetch(path, {
+          method,
+          headers: { ...headers, "Content-Type": "application/json" },
+          body: JSON.stringify(Object.fromEntries(given)),
+        })
+      : fetch(`${path}?${new URLSearchParams(given)}`, { method, headers });
+  const response = await sent.catch(() => {
+    throw new Refusal(503, "The server does not answer. Is graphrec serve still running?");
+  });
+  if (response.status === 401) throw new Refusal(401, token ? "That is not this server's token." : "");
   const body = await response.json().catch(() => ({ detail: response.statusText }));
   if (!response.ok) throw new Refusal(response.status, body.detail);
   return body;

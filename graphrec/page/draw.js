@@ -2,6 +2,7 @@
 // A plain script, as notebooks inline it too.
 
 const MOST_PATHS = 7;
+const ROW_HEIGHT = 58;
 const COLOURS = { user: "#3b6fd4", item: "#e08a1e", cluster: "#8a63c9", against: "#cf4444" };
 
 function pathElements(terms) {
@@ -33,40 +34,51 @@ function pathElements(terms) {
   return { nodes: [...nodes.values()], edges: [...edges.values()], longest };
 }
 
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
+
 function drawPaths(container, terms) {
   const drawn = terms
     .filter((term) => term.route.length)
     .sort((a, b) => Math.abs(b.contribution) - Math.abs(a.contribution))
     .slice(0, MOST_PATHS);
   const { nodes, edges, longest } = pathElements(drawn);
-  const gap = Math.max(170, (container.clientWidth - 170) / longest);
+  // Names are inside the nodes and edges run between the columns, so neither covers the other.
+  const nameWidth = Math.max(80, Math.min(160, container.clientWidth / (longest + 1) - 90));
+  const gap = Math.max(nameWidth + 66, (container.clientWidth - nameWidth - 40) / longest);
   const placed = nodes.map((data) => {
     const column = nodes.filter((other) => other.column === data.column);
-    const y = 60 * (column.indexOf(data) - (column.length - 1) / 2);
-    const end = data.column === 0 || data.column === longest;
-    return { data: { ...data, size: end ? 32 : 18 }, position: { x: gap * data.column, y } };
+    const y = ROW_HEIGHT * (column.indexOf(data) - (column.length - 1) / 2);
+    const label = shortened(data.name, Math.floor(nameWidth / 3.3));
+    const width = Math.min(nameWidth, 8 * label.length) + 12;
+    return { data: { ...data, label, width }, position: { x: gap * data.column, y } };
   });
-  const backed = { "text-background-color": "#fff", "text-background-opacity": 0.9, "text-background-padding": 2 };
+  const sideFacing = (node, other) => (node.data("column") < other.data("column") ? "50% 0%" : "-50% 0%");
   return cytoscape({
     container,
     elements: { nodes: placed, edges: edges.map((data) => ({ data })) },
-    layout: { name: "preset", padding: 14 },
+    layout: { name: "preset", padding: 4 },
     maxZoom: 1.2,
+    // The drawing stays put, so that a swipe or the wheel scrolls the page.
     userZoomingEnabled: false,
+    userPanningEnabled: false,
+    boxSelectionEnabled: false,
+    autoungrabify: true,
     style: [
       {
         selector: "node",
         style: {
-          label: "data(name)",
-          width: "data(size)",
-          height: "data(size)",
+          label: "data(label)",
+          shape: "round-rectangle",
+          width: "data(width)",
+          height: (node) => (node.data("width") > nameWidth ? 44 : 28),
           "background-color": "data(colour)",
-          "font-size": 13,
-          "text-valign": "bottom",
-          "text-margin-y": 4,
-          "text-wrap": "ellipsis",
-          "text-max-width": 170,
-          ...backed,
+          "background-blacken": -0.85,
+          "border-color": "data(colour)",
+          "border-width": 1.5,
+          "font-size": 12,
+          "text-valign": "center",
+          "text-wrap": "wrap",
+          "text-max-width": nameWidth,
         },
       },
       {
@@ -77,11 +89,15 @@ function drawPaths(container, terms) {
           "line-color": "data(colour)",
           "target-arrow-color": "data(colour)",
           "target-arrow-shape": "triangle",
-          "curve-style": "bezier",
+          "curve-style": "straight",
+          "source-endpoint": (edge) => sideFacing(edge.source(), edge.target()),
+          "target-endpoint": (edge) => sideFacing(edge.target(), edge.source()),
           color: "#44506a",
           "font-size": 12,
           "text-rotation": "autorotate",
-          ...backed,
+          "text-background-color": "#fff",
+          "text-background-opacity": 0.9,
+          "text-background-padding": 2,
         },
       },
     ],
