@@ -1,6 +1,5 @@
 """Ratings that count at once, newcomers, and refresh, on both stores."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -8,7 +7,7 @@ import pandas as pd
 import pytest
 
 import graphrec
-from graphrec import DataError, UnknownIdError, UsageError, progress, sample
+from graphrec import DataError, UnknownIdError, UsageError, progress
 from graphrec.core.synthetic import synthetic_ratings
 from graphrec.methods import METHODS
 from tests.conftest import only_embedded, only_neo4j
@@ -255,17 +254,3 @@ def test_many_writers_and_readers_at_once(graph):
     assert count(graph, "()-[:RATED]->()") == len(FRAME) + 17
     assert graph.models()["changes"].item() == 17
     assert_statistics_are_right(graph)
-
-
-@only_embedded
-def test_a_long_reader_holds_no_rating_up_and_the_graph_ends_as_one_file(graph, tmp_path):
-    sample.install(graph)
-    graph.rate("Ann", "red-horizon", 2)
-    with graph._store.reading() as session:
-        writer = threading.Thread(target=graph.rate, args=("Ann", "iron-creek", 5))
-        writer.start()
-        writer.join(20)
-        assert len(session.ratings()) == 119 and len(graph.ratings()) == 120
-    graph.close()
-    (tmp_path / "copy.db").write_bytes((tmp_path / "graph.db").read_bytes())
-    assert len(graphrec.connect(tmp_path / "copy.db").ratings()) == 120

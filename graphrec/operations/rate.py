@@ -15,7 +15,8 @@ from graphrec.core.events import GUEST_PREFIX
 from graphrec.core.ids import as_id
 from graphrec.core.times import as_seconds
 from graphrec.errors import DataError, GraphrecError, UnknownIdError, UsageError, choices_hint
-from graphrec.io.values import GOALS
+from graphrec.io.columns import plain
+from graphrec.io.values import GOALS, RETURNS
 from graphrec.store import migrations
 from graphrec.store.changes import Change, keeps_latest
 from graphrec.store.live import read_pairs
@@ -186,10 +187,12 @@ def _change(header: Header, bounds: tuple[float, float], now: int, given: _Given
             )
         return Change("set", given.user, given.item, _value(header, bounds, given.rating), *when)
 
+    if given.event and given.event != header.goal and RETURNS.fullmatch(plain(given.event)):
+        given = given._replace(event=None, quantity=-abs(_count(given)))
     event_type = _event_type(header, given.event)
     pair, details = (given.user, given.item), (*when, event_type, given.order)
     if given.rating is None:
-        return Change("add", *pair, 1.0 if given.quantity is None else given.quantity, *details)
+        return Change("add", *pair, _count(given), *details)
     if given.quantity is not None or event_type != header.goal:
         raise UsageError(
             "A value sets the user's whole count for the item. "
@@ -199,12 +202,16 @@ def _change(header: Header, bounds: tuple[float, float], now: int, given: _Given
     return Change("add" if value and header.kind != "counts" else "set", *pair, value, *details)
 
 
+def _count(given: _Given) -> float:
+    return 1.0 if given.quantity is None else given.quantity
+
+
 def _event_type(header: Header, name: str | None) -> str | None:
     """An event with no type is of the goal's type."""
-    if name is None or name.lower() == (header.goal or "").lower():
+    if name is None or (header.goal and plain(name) == plain(header.goal)):
         return header.goal
     if header.goal is None:
-        if GOALS.fullmatch(name.lower()):
+        if GOALS.fullmatch(plain(name)):
             return None
         raise DataError(
             f"This graph has no event types, so '{name}' would count like any other interaction. "
