@@ -1,18 +1,20 @@
 """The Neo4j store, through the official driver."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import neo4j
 
 from graphrec.errors import GraphrecError
 from graphrec.store import migrations
+from graphrec.store.changes import Change
+from graphrec.store.live import apply_changes
 from graphrec.store.neo4j import indexes
 from graphrec.store.neo4j.server import Server
 from graphrec.store.neo4j.session import Neo4jSession
 from graphrec.store.neo4j.undo import recover
 from graphrec.store.neo4j.writer import LIVE_LOCKS, only_writer, take_locks
-from graphrec.store.protocol import Result, Session
+from graphrec.store.protocol import Session
 
 
 class Neo4jStore:
@@ -45,17 +47,18 @@ class Neo4jStore:
         if session and session.header is None and not session.partly_loaded:
             indexes.drop(self._server, indexes.FOR_LOCKS)
 
-    def live(self, change: Callable[[Session], Result]) -> Result:
-        def attempt(transaction: neo4j.Transaction) -> list[Result]:
+    def live(self, prepare: Callable[[Session], Sequence[Change]]) -> None:
+        def attempt(transaction: neo4j.Transaction) -> bool:
             take_locks(transaction, LIVE_LOCKS)
             session = Neo4jSession(self._server, transaction)
-            return [] if session.partly_loaded else [change(session)]
+            if not session.partly_loaded:
+                apply_changes(session, prepare(session))
+            return not session.partly_loaded
 
         with self._server.translated_errors():
-            while not (results := self._server.retried(lambda: self._server.transaction(attempt))):
+            while not self._server.retried(lambda: self._server.transaction(attempt)):
                 with self.writing():  # Undoes the load that was cut short.
                     pass
-        return results[0]
 
     def close(self) -> None:
         self._server.close()
