@@ -26,6 +26,8 @@ def read(tmp_path):
         "date,who,what,mark / ,u,a,5 / ,u,b,4",
         "user,item,rating / u,a,5 / user,item,rating / u,b,4",
         '"u", "a", "5" / "u", "b", "4"',
+        "# item user rating / a u 5 / b u 4",
+        "# made by, me, today / u,a,5 / u,b,4",
         "u,c,N/A / u,a,5 / u,b,4",
     ],
 )
@@ -40,6 +42,7 @@ def test_roles_follow_the_evidence(read, content):
         ("a,x,1 / b,y, / c,z,3 / customer,product,4", 3),
         ("#1001,mug / #1001,jug / #1002,mug", 3),
         ("ann,book / bob,pen", 2),
+        ("city-fan,City Lights / bob,Heat", 2),
         ("session_id,page / s1,home / s2,home", 2),
         ("account_id,screen / s1,home / s2,home", 2),
     ],
@@ -61,6 +64,7 @@ def test_a_first_row_that_may_be_a_header_is_asked_about(read):
         ("u1,a / u1,b,4 / u2,b,5", "line 2: 3 columns where line 1 has 2"),
         ("Date,Name,Year,Rating / 2024-01-01,Heat,1995,4 / 2024-01-02,Up,2009,5", "no user column"),
         ("Const,Your Rating,Title / tt1,8,Heat / tt2,7,Up", "no user column"),
+        ("Exported,today /  / item,user / a,u", "line 3: this looks like a header"),
         ("user,price / u,4 / v,5", "no item column"),
         ("user,item,liked / u,a,yes / u,b,no", "whether 'liked' is a rating"),
         ('u1,"heroes,3 / u2,kite,4 / u3,mix 12",5', "line 1.*quote"),
@@ -90,6 +94,8 @@ def test_an_unknown_number_is_asked_about(read, name):
     [
         ("u,a,771,4,1700000000 / u,b,772,5,1700000000", ["u", "a", 4, 1700000000]),
         ("u,a,771,buy,1700000000 / u,b,772,pv,1700000000", ["u", "a", 1, 1700000000]),
+        ("u,4.5,10 / u,3,7", ["u", "10", 4.5]),
+        ("u,2023-11-14T22:13:20Z,30.2,-97.8,214536502", ["u", "214536502", 1, 1700000000]),
         ("film,who,stars / a,u,4 / b,u,5", ["u", "a", 4]),
     ],
 )
@@ -167,7 +173,7 @@ def test_quotes_as_other_programs_write_them(read):
 
 @pytest.mark.parametrize("stray", [b"\xff", b"\xe9", b"\x81"])
 def test_one_stray_byte_spoils_no_other_name(read, stray):
-    with pytest.raises(DataError, match="line 3: a byte is not UTF-8"):
+    with pytest.raises(DataError, match="line 3: a byte is not text in utf-8"):
         read("user,item\nJosé,a\nAnn,b".encode() + stray + b"\n")
 
 

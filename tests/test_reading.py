@@ -69,6 +69,7 @@ def test_numbers(read, spelling):
 
 
 def test_a_stated_encoding_wins(read):
+    assert read("user,item\nu1,é".encode("utf-8-sig"), encoding="utf-8-sig").items.tolist() == ["é"]
     assert read("user,item\nu1,чай\n".encode("cp1251"), encoding="cp1251").items.tolist() == ["чай"]
 
 

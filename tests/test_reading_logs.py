@@ -81,6 +81,12 @@ def test_repeated_counts(read, repeats, counts):
     assert (log.kind, [row[2] for row in rows(log)]) == ("counts", counts)
 
 
+def test_thousands_in_a_count(read):
+    assert rows(read('user,sku,qty / u,a,"1,200"')) == [["u", "a", 1200]]
+    with pytest.raises(DataError, match=r"line 2: the count '1\.200' may be thousands"):
+        read("user;sku;qty / u;a;1.200 / u;b;3")
+
+
 def test_loads_on_different_days_add_up(graph):
     for day, mugs in (("2024-01-01", 5), ("2024-01-02", 2), ("2024-01-02", 2)):
         graph.load(pd.DataFrame([{"customer": "c", "sku": "mug", "quantity": mugs, "date": day}]))

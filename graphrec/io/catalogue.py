@@ -8,7 +8,6 @@ from graphrec.core.ids import Label
 from graphrec.core.properties import as_numbers, property_name, split_list
 from graphrec.errors import DataError, UsageError
 from graphrec.io.columns import is_id, named_roles, plain, role_of, split_names
-from graphrec.io.containers import MAX_COLUMNS
 from graphrec.io.table import Source, Table, read_table
 
 _OURS = {"id", "mean", "count"}
@@ -30,8 +29,6 @@ def read_catalogue(
     table = read_table(source, encoding, names)
     if len(names) > table.width:
         raise UsageError(f"{len(names)} columns are named, but {table.name} has {table.width}.")
-    if table.width > MAX_COLUMNS:
-        raise DataError(f"{table.name} has over {MAX_COLUMNS} columns. Keep those that matter.")
     key = _key_column(table, names or table.header or ["id"], noun, None if names else rated)
     if not (names or table.header):
         names = [f"column_{at + 1}" for at in range(table.width)]

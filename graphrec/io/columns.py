@@ -18,7 +18,7 @@ _NAMES = {
     "count": "count plays playcount listens .*quantity qty units clicks views purchases visits weight",
     "timestamp": "timestamp datetime date time ts unixreviewtime (rated|created)at "
     "(order|invoice|event|purchase|review|transaction)(date|time|timestamp) position",
-    "title": "title (item|product|movie|book)(title|name) (item|product)?description name",
+    "title": "title (item|lineitem|product|movie|book)(title|name) (item|product)?description name",
 }
 ROLES = tuple(_NAMES)
 _ID_SUFFIX = "(id|no|number|code|key)"
@@ -91,10 +91,13 @@ def is_id(name: str) -> bool:
 def has_usual_names(row: Sequence[str], expected: Collection[str] = ()) -> bool:
     """Whether a row holds two names that columns often have, or one that is clearly a name."""
     known = {"id", *map(plain, expected)} - {""}
-    usual = [name for name in row[:50] if role_of(name) or is_detail(name) or plain(name) in known]
-    usual = [name for name in usual if not re.search(r"\d| .* ", name)]
+    usual = [
+        name
+        for name in row[:50]
+        if role_of(name) or plain(name) in known or re.fullmatch(_DETAILS, plain(name))
+    ]
     if any(map(NUMBER.fullmatch, row)):
-        return sum(bool(role_of(name)) or plain(name) in known for name in usual) >= 2
+        return sum(not is_detail(name) and not name.isdigit() for name in usual) >= 2
     clear = any(is_id(name) or plain(name) == "title" for name in usual)
     return len(usual) >= 2 or clear or role_of(row[0]) in ("user", "order")
 

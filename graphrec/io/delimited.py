@@ -94,6 +94,7 @@ class Delimited:
             )
         except pa.ArrowInvalid as error:
             one_each = len({cells[0] for _, cells in opening}) == len(opening)
+            one_each &= not self.has_header or len(names) == 2
             for line, cells in self.rows():
                 if len(cells) != len(names) and any(cells):
                     raise DataError(
@@ -123,7 +124,7 @@ def read_delimited(
     if not any(len(cells) > 1 for _, cells in opening):
         problem = "no row has two columns" if opening else "the file is empty"
         raise DataError(f"line 1: {problem}. Each row needs at least a user and an item.")
-    start, has_header = _table_start([cells for _, cells in opening], expected)
+    start, has_header = _table_start(opening, expected)
     line, cells = opening[start]
     if len(cells) < 2 and not ragged:
         raise DataError(
@@ -140,31 +141,37 @@ def read_delimited(
 
 
 def _decode(content: bytes, stated: str | None) -> tuple[str, str]:
-    # With a sample of one character the library chooses by validity alone, in this order.
+    encoding = stated or _encoding_of(content)
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except LookupError as error:
+        raise DataError(f"{error}. Name another with --encoding.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"line {line}: a byte is not text in {encoding}. Mend it or, if the whole file has "
+            "another encoding, name it, as in --encoding cp1252."
+        ) from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(f"line {line}: a zero byte, so this is not text. Save it as UTF-8 CSV.")
+    return text, encoding
+
+
+def _encoding_of(content: bytes) -> str:
+    # With a sample of one character the library chooses by validity alone, UTF-8 first.
     match = charset_normalizer.from_bytes(
         content,
         steps=1,
         chunk_size=1,
         threshold=100,
-        cp_isolation=[stated] if stated else ["utf_8", "cp1252", "utf_16"],
+        cp_isolation=["utf_8", "cp1252", "utf_16"],
         preemptive_behaviour=False,
     ).best()
-    if not stated and (match is None or match.encoding == "cp1252") and b"\0" not in content:
-        escaped = content.decode(errors="surrogateescape")
-        if re.search("[^\0-\x7f\udc80-\udcff]", escaped):
-            line = re.split("[\udc80-\udcff]", escaped, maxsplit=1)[0].count("\n") + 1
-            raise DataError(
-                f"line {line}: a byte is not UTF-8, though other text in the file is. Mend it or, "
-                "if the whole file is Windows-1252, give --encoding cp1252."
-            )
-    if match is None:
-        encodings = stated or "UTF-8, Windows-1252 or UTF-16"
-        raise DataError(f"as {encodings}: this is not text. Name its encoding with --encoding.")
-    text = str(match).removeprefix("\ufeff")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise DataError(f"line {line}: a zero byte, so this is not text. Save it as UTF-8 CSV.")
-    return text, match.encoding.replace("_", "-")
+    # Any UTF-8 character would be garbled by Windows-1252: such a file is UTF-8 with a fault.
+    if not match or (match.encoding == "cp1252" and not content.decode(errors="ignore").isascii()):
+        return "utf-8"
+    return match.encoding.replace("_", "-")
 
 
 def _with_delimiter(text: str, separator: str) -> Delimited:
@@ -172,6 +179,8 @@ def _with_delimiter(text: str, separator: str) -> Delimited:
         return Delimited(text.replace("::", _UNIT), _UNIT)
     if separator == " ":
         text = re.sub(r"(?<![^\r\n]) | (?![^\r\n])", "", re.sub(r"[ \t]{2,}|\t", " ", text))
+        if text.startswith("# ") and has_usual_names(re.split("[\r\n]", text[2:999])[0].split(" ")):
+            text = text[2:]
     elif f'{separator} "' in text[:_SAMPLE] and f'{separator}"' not in text:
         text = text.replace(f'{separator} "', f'{separator}"')
     return Delimited(text, separator)
@@ -206,17 +215,17 @@ def _with_quoting(source: Delimited) -> Delimited:
     return replace(source, quoted=False)
 
 
-def _table_start(rows: list[list[str]], expected: Collection[str]) -> tuple[int, bool]:
+def _table_start(opening: list[Row], expected: Collection[str]) -> tuple[int, bool]:
     """The first row of the table, and whether it is a header.
 
     Only comments, and rows above a header that are not shaped like its data, are passed over.
     """
-    filled = [sum(map(bool, row)) for row in rows]
-    first = 0
-    while first + 1 < len(rows) and (
-        re.match(r"#|sep=", rows[first][0])
-        and (filled[first] < 2 or len(rows[first]) != len(rows[-1]))
-    ):
+    lines, rows = [line for line, _ in opening], [cells for _, cells in opening]
+    filled, first = [sum(map(bool, row)) for row in rows], 0
+    while first + 1 < len(rows) and re.match("#|sep=", (row := rows[first])[0]):
+        shaped = filled[first] > 1 and len(row) == len(rows[-1])
+        if shaped and (not row[0].startswith("# ") or has_usual_names(row, expected)):
+            break
         first += 1
     candidates = [at for at in range(first, min(len(rows), first + 20)) if filled[at] > 1]
     for at in candidates:
@@ -225,8 +234,14 @@ def _table_start(rows: list[list[str]], expected: Collection[str]) -> tuple[int,
             for above in range(first, at)
         )
         may_be_data = at > first and any(map(NUMBER.fullmatch, rows[at]))
-        if not may_be_data and all(titles) and has_usual_names(rows[at], expected):
-            return at, True
+        if not may_be_data and has_usual_names(rows[at], expected):
+            if all(titles):
+                return at, True
+            if lines[at] > lines[at - 1] + 1:
+                raise DataError(
+                    f"line {lines[at]}: this looks like a header, but a row above it looks like "
+                    "data. Remove one of them, or start each title with '# '."
+                )
     if candidates and has_words_above_numbers(rows[candidates[0]], rows[candidates[0] + 1 :]):
         return candidates[0], True
     return first, False

@@ -6,6 +6,8 @@ that is written for the table at hand.
 
 import shlex
 
+import pandas as pd
+
 from graphrec.core.properties import as_numbers
 from graphrec.errors import DataError, UsageError, choices_hint
 from graphrec.io.columns import ROLES, is_detail, is_id, is_price, named_roles, plain, role_of
@@ -111,9 +113,9 @@ def _in_turn(table: Table, columns: list[str]) -> Roles:
     return roles
 
 
-def _role_by_values(table: Table, column: int) -> str | None:
-    # The first two columns are usually ids, which may be as large as times.
-    if looks_like_times(table.sample[column], numbers_too=column > 1):
+def _role_by_values(table: Table, column: int, may_be_id: bool = False) -> str | None:
+    # Ids may be numbers as large as times.
+    if looks_like_times(table.sample[column], numbers_too=not may_be_id):
         return "timestamp"
     return "event" if looks_like_events(table.sample[column]) else None
 
@@ -131,7 +133,9 @@ def _guessed(table: Table, stated: Roles, values_settled: bool) -> Roles:
         if name and not role_of(name) and not is_detail(name) and len(table.sample[at])
     ]
     for at in list(free) if table.width > 2 else ():
-        if not is_id(header[at]) and (role := _role_by_values(table, at)):
+        leads = at in free[:2] or "timestamp" in roles
+        may_be_id = not _is_complete(roles) and (leads if table.header is None else at < 2)
+        if not is_id(header[at]) and (role := _role_by_values(table, at, may_be_id)):
             roles.setdefault(role, at)
             free.remove(at)
     if by_position := not _is_complete(roles):
@@ -150,7 +154,7 @@ def _guessed(table: Table, stated: Roles, values_settled: bool) -> Roles:
 
 def _refuse_wide(table: Table) -> None:
     unnamed = sum(not role_of(name) for name in (table.header or [""] * table.width)[1:])
-    if unnamed < 2 or (table.is_text and table.header is None):
+    if unnamed < 2 or (table.delimiter and table.header is None):
         return
     first, grid = table.sample[0], [as_numbers(cells) for cells in table.sample[1:]]
     if any(bad.any() for _, bad in grid):
@@ -168,7 +172,16 @@ def _place_user_and_item(table: Table, roles: Roles, free: list[int]) -> None:
     """A column with no usual name may be the user if it leads, and the item if it comes next."""
     title, event = roles.get("title"), roles.get("event")
     aside = {roles.get("timestamp"), event if table.width > 2 else None}
+    aside |= {at for at in free if table.width > 2 and _has_fractions(table.sample[at])}
     order = [at for at in range(table.width) if at not in aside and table.label(at) != "''"]
+    if (
+        table.header is None
+        and not roles.keys() & {"user", "item", "order"}
+        and len(set(order) & set(free)) < 2
+    ):
+        raise DataError(
+            f"{table.name}: cannot tell what its columns are. Give their roles, such as --columns user,item."
+        )
     user = roles.get("user", roles.get("order"))
     if is_guess := user is None:
         is_name = "item" in roles and title is not None and table.label(title).lower() == "'name'"
@@ -187,12 +200,19 @@ def _place_user_and_item(table: Table, roles: Roles, free: list[int]) -> None:
             f"{next(unplaced, 'If a column holds users, name it with --columns.')} {_NOT_RATINGS}"
         )
     if item is None:
-        raise DataError(f"{table.name} has no item column. Name it with --columns item=NAME.")
+        other = next((at for at in (*free, event) if at is not None), None)
+        option = "--columns item=NAME" if other is None else _option(table, {"item": other})
+        raise DataError(f"{table.name} has no item column. Name it, as in {option}.")
     for role in [
         role for role, at in roles.items() if at in (user, item) and role in ("title", "event")
     ]:
         del roles[role]
     roles |= {"item": item} | ({"user": user} if is_guess else {})
+
+
+def _has_fractions(sample: pd.Series) -> bool:
+    numbers, bad = as_numbers(sample)
+    return bool(not bad.any() and (numbers % 1 > 0).any())
 
 
 def _place_value(
@@ -242,10 +262,17 @@ def _check_shape(table: Table, roles: Roles, free: list[int], by_position: bool)
         raise DataError(f"{table.name} has lists for items. {LISTS_HINT} Otherwise give {option}.")
     if not by_position:
         return
-    if unplaced := [at for at in free if at not in roles.values()]:
+    unplaced = [at for at in free if at not in roles.values()]
+    if unplaced or (table.header is None and roles["item"] != 1):
         numbers = ((at, *as_numbers(table.sample[at])) for at in unplaced)
-        scales = [at for at, values, bad in numbers if not bad.any() and looks_like_scale(values)]
-        example = _option(table, ({"rating": scales[0]} if scales else {}) | roles)
+        scales = [
+            at
+            for at, values, bad in numbers
+            if not bad.any() and looks_like_scale(values) and values.any()
+        ]
+        example = _option(
+            table, ({"rating": scales[0]} if scales and "event" not in roles else {}) | roles
+        )
         raise DataError(
             f"{table.name}: cannot tell what its {table.width} columns are. Give their roles, such "
             f"as {example}." + f" {LISTS_HINT} {_NOT_RATINGS}" * users.is_unique

@@ -17,7 +17,7 @@ from graphrec.errors import DataError
 from graphrec.files import ESCAPED_FORMULA
 from graphrec.io import containers
 from graphrec.io.columns import role_of
-from graphrec.io.delimited import Delimited, read_delimited
+from graphrec.io.delimited import WIDE_HINT, Delimited, read_delimited
 
 # Arrow tables, scipy matrices and networkx graphs too; they have no type to name here.
 Source = str | os.PathLike[str] | pd.DataFrame
@@ -33,7 +33,7 @@ class Table:
     header: list[str] | None
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     notes: tuple[str, ...] = ()
-    is_text: bool = False  # Delimited text, in which a formula may have been escaped.
+    delimiter: str = ""  # Empty unless the source was delimited text.
 
     @property
     def width(self) -> int:
@@ -70,7 +70,7 @@ class Table:
         """A column as categories of trimmed text. Blanks and the `missing` words are NaN."""
         codes, distinct = pd.factorize(self.cells[column])
         text = pd.Series(as_id_column(pd.Series(distinct))).str.strip()
-        if self.is_text:
+        if self.delimiter:
             text = text.str.replace(ESCAPED_FORMULA, r"\1", regex=True)
         merged, names = pd.factorize(text.mask(text.isin(["", *missing])), sort=True)
         numbers = np.append(merged, -1).astype(np.int32)[codes]
@@ -82,7 +82,7 @@ class Table:
         if missing is None:
             self.refuse(ids.isna(), column, f"the {role} is missing. Mend or remove the row.")
         names = pd.Series(ids.cat.categories)
-        swallows_rows = names.str.contains(r"\n.*[,;]\S") & self.is_text
+        swallows_rows = names.str.contains(r"\n.*[,;]\S") & bool(self.delimiter)
         for bad, fault in (
             (swallows_rows, "runs into the next rows. Check its quotes"),
             (breaks_id_rule(names), f"is over {MAX_ID_LENGTH:,} characters, or has a zero byte"),
@@ -133,6 +133,8 @@ def _wrap(source: Any, name: str, layout: Layout | None) -> Table:
     if not isinstance(source, pd.DataFrame):
         raise DataError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
     frame = _with_index_as_columns(source, layout == "wide")
+    if frame.shape[1] > containers.MAX_COLUMNS and not layout:
+        raise DataError(f"{name} has over {containers.MAX_COLUMNS} columns. {WIDE_HINT}")
     labels = [label[-1] if isinstance(label, tuple) else label for label in frame.columns]
     named = layout == "wide" or not all(isinstance(label, int | np.integer) for label in labels)
     header = [as_text(label) or "" for label in labels] if named else None
@@ -189,7 +191,12 @@ def _read_file(
         text = read_delimited(content, encoding, names, ragged=layout == "lists")
         del content
         table = Table(
-            name, pd.DataFrame(), None, "line {}".format, (sheet,) if sheet else text.notes, True
+            name,
+            pd.DataFrame(),
+            None,
+            "line {}".format,
+            (sheet,) if sheet else text.notes,
+            text.delimiter,
         )
         if layout == "lists":
             return _from_lists(table, list(text.rows())[text.has_header :])

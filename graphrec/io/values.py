@@ -11,6 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from graphrec.core.properties import BLANK_WORDS, as_numbers
 from graphrec.core.times import EARLIEST_CLOCK_TIME, as_seconds
+from graphrec.errors import UsageError
 from graphrec.io.columns import plain
 from graphrec.io.table import Table
 from graphrec.kernels.arrays import Floats, Integers
@@ -24,7 +25,20 @@ _EXCEL_1970 = 25_569  # Spreadsheets count days from the end of 1899.
 
 def numbers_in(table: Table, column: int, role: str) -> Floats:
     """A column of numbers, with NaN for blanks."""
-    numbers, bad = as_numbers(table.cells[column])
+    cells = table.cells[column]
+    if role == "count" and table.delimiter == ",":  # Where commas separate, they are no decimals.
+        cells = cells.str.replace(r"^\s*(-?[1-9]\d{0,2}),(\d{3})\s*$", r"\1\2", regex=True)
+    elif role == "count" and table.delimiter == ";":
+        unclear = (
+            cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")
+            & ~cells.str.fullmatch(r"-?0\.\d+|.*\.\d\d?").any()
+        )
+        table.refuse(
+            unclear,
+            column,
+            "the count {} may be thousands or a decimal. Remove the point, or add a 0.",
+        )
+    numbers, bad = as_numbers(cells)
     advice = "Mend it." if role == "weight" else "Mend it, or name the columns with --columns."
     table.refuse(bad, column, f"the {role} {{}} is not a plain number. {advice}")
     return numbers.to_numpy(np.float64)
@@ -51,8 +65,10 @@ def stands_apart(ratings: Floats) -> float | None:
 
 def looks_like_events(sample: pd.Series) -> bool:
     words = [plain(word) for word in sample.unique()[:21]]
-    usual = sum(bool(GOALS.fullmatch(word) or LESSER_EVENTS.fullmatch(word)) for word in words)
-    return len(words) <= 20 and 2 * usual >= len(words) > 0
+    usual = sum(
+        any(kind.fullmatch(word) for kind in (GOALS, RETURNS, LESSER_EVENTS)) for word in words
+    )
+    return len(words) <= 20 and 2 * usual > len(words)
 
 
 def looks_like_times(sample: pd.Series, numbers_too: bool = True) -> bool:
@@ -116,7 +132,12 @@ def _dates(
     text = distinct.astype("str").str.strip()
     text = text.mask(text.str.lower().isin(BLANK_WORDS))
     formats = [date_format] if date_format else _formats(str(text.dropna().iloc[0])) or ["ISO8601"]
-    readings = [pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in formats]
+    try:
+        readings = [
+            pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in formats
+        ]
+    except (ValueError, re.error) as error:
+        raise UsageError(f"--date-format is no layout such as %d/%m/%Y: {error}.") from error
     best, *others = sorted(readings, key=lambda reading: reading.isna().sum())
     unread = (best.isna() & text.notna()).to_numpy()[codes]
     advice = "Mend it, or give its layout with --date-format, such as '%d/%m/%Y %H:%M'."
