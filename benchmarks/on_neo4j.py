@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from graphrec.questions import questions_for
 
 import graphrec
 from benchmarks.common import (
@@ -21,7 +22,6 @@ from benchmarks.common import (
     versus,
 )
 from benchmarks.interfaces import asked_pairs
-from graphrec.questions import questions_for
 from graphrec.store import library
 from graphrec.store.library import Query
 from tests.neo4j_server import Server

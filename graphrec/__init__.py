@@ -28,12 +28,12 @@ if TYPE_CHECKING:
     from graphrec.methods.item_knn import ItemKNN
     from graphrec.methods.item_ridge import ItemRidge
     from graphrec.methods.item_to_item import ItemToItem
-    from graphrec.methods.model import Model
     from graphrec.methods.predictability import Predictability
     from graphrec.methods.rp3beta import RP3beta
     from graphrec.methods.trust import Trust
     from graphrec.methods.user_knn import UserKNN
     from graphrec.methods.yardsticks import Bias, Popular
+    from graphrec.recommend.model import Model
 
 __all__ = [
     "BaselineKNN",
@@ -73,7 +73,7 @@ _HOMES = (
     "graph",
     "io.reading",
     "methods",
-    "methods.model",
+    "recommend.model",
     "evaluation.evaluate",
     "evaluation.compare",
     "evaluation.tune",

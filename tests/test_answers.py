@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 
 import graphrec
 from graphrec import DataError, ModelError, UnknownIdError, UsageError, sample
-from graphrec.questions import users
+from graphrec.rules import users
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
 from tests.test_methods import any_ratings

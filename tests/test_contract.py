@@ -15,7 +15,7 @@ import graphrec
 from graphrec.kernels import ridge, threads
 from graphrec.kernels.similarities import SIMILARITIES
 from graphrec.methods import METHODS
-from graphrec.questions.memory import Memory
+from graphrec.recommend import memory
 from tests.conftest import STORES, empty_graph
 from tests.tables import random_ratings
 from tests.twins import TWINS
@@ -104,6 +104,7 @@ CASES = [
     ("sparse", "bias"),
     ("implicit", "popular"),
     ("dense", "popular"),
+    ("dense", "history"),
 ]
 CASES.sort(key=lambda case: case[0])
 cases = pytest.mark.parametrize(("data_name", "spec"), CASES)
@@ -188,7 +189,7 @@ def test_kernels_match_the_twin(data_name, spec, monkeypatch):
     monkeypatch.setattr(threads, "BLOCK_STEPS", 1)
     monkeypatch.setattr(ridge, "HEAD", 9)
     twin, model = twin_of(data_name, spec), graphrec.method(spec).fit(ratings_of(data_name))
-    assert twin.edges
+    assert twin.edges or spec == "history"
     assert_edges(model.edges, twin.stored)
     if hasattr(twin, "horts"):
         assert_edges(model.edges_of("HORTS"), twin.horts)
@@ -201,7 +202,7 @@ def test_kernels_match_the_twin(data_name, spec, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("data_name", "spec"), [case for case in CASES if case[1] not in ("bias", "popular")]
+    ("data_name", "spec"), [case for case in CASES if case[1] not in ("bias", "popular", "history")]
 )
 def test_some_rows_only_get_the_edges_of_a_full_build(data_name, spec):
     ratings, twin = ratings_of(data_name), twin_of(data_name, spec)
@@ -279,7 +280,7 @@ def graph_with(request, tmp_path_factory):
     ("data_name", "spec"), [case for case in CASES if case not in BY_SIMILARITY[1:-1]]
 )
 def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
-    monkeypatch.setattr(Memory, "hold", lambda *_: None)  # test_filters covers held edges.
+    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 10**9)
     if graph_with.store == "attached" and data_name == "implicit":
         data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
     if graph_with.store == "attached" and spec.startswith("trust"):  # Nor has it stated trust.
@@ -301,6 +302,9 @@ def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
         assert explain(row.user, row.item)["contribution"].sum() == pytest.approx(
             row.score, abs=1e-9
         )
+    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 0)  # As a server answers.
+    assert_lists(recommend(users, 3), twin, users, 3)
+    assert_lists(recommend(users[:2], 100), twin, users[:2], 100)
     if twin.implicit:
         return
     items = sorted(twin.raters)
@@ -312,6 +316,7 @@ def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
     ]
     assert_predictions(pd.concat(predict(*pair) for pair in pairs), twin, pairs)
     assert_predictions(predict(pairs=pairs), twin, pairs)
+    assert_predictions(graph.model("tested").predict(pairs), twin, pairs)
     for pair in pairs[:3]:
         terms = explain(*pair, of="prediction")
         assert terms["contribution"].sum() == pytest.approx(twin.predict(*pair)[0], abs=1e-9)
@@ -334,6 +339,14 @@ def test_baskets_and_similar_items(graph_with, spec):
     assert listed.query("source == 'model'").set_index("item")["score"].to_dict() == pytest.approx(
         scores
     )
+
+    in_memory = graph.model("tested").recommend_baskets([["zz"], [*basket, "zz"]], 100)
+    columns = ["rank", "item", "score", "source"]
+    expected = in_memory.query("basket == 1")[columns].reset_index(drop=True)
+    pd.testing.assert_frame_equal(listed[columns], expected)
+    assert set(in_memory.query("basket == 0")["source"]) == {"popular"}
+    graph.warm_up()
+    pd.testing.assert_frame_equal(graph.recommend(basket=basket, n=100)[columns], expected)
 
     owner = 0 if twin.p["keep_by"] == "source" else 1
     neighbours = sorted(

@@ -7,8 +7,8 @@ import pytest
 
 from graphrec import DataError, UnknownIdError, UsageError
 from graphrec.methods import METHODS
-from graphrec.questions import memory
-from graphrec.scoring import answers, filters
+from graphrec.recommend import memory
+from graphrec.rules import candidates, votes
 from tests.conftest import STORES, empty_graph, only_embedded
 from tests.tables import random_ratings, table
 
@@ -19,6 +19,8 @@ ITEMS = pd.DataFrame(
         "Genres": ["Comedy|Drama", "Crime", "comedy", "Dark Comedy"] * 8,
         "year": range(1980, 2012),
         "price": ["2,55", "2", "1.200,50", "ask"] + ["3"] * 28,
+        "cost": ["$8.50", "$25", "30|12"] + ["99"] * 29,
+        "tags": ["['easy', 'nuts']", '["Nuts"]'] + ["['doughnuts']"] * 30,
     }
 )
 COMEDIES = set(ITEMS["id"][::2])
@@ -50,9 +52,9 @@ def rows(frame):
 
 @pytest.mark.parametrize("spec", sorted(SPECS))
 def test_filters_apply_before_the_cut_in_every_way_of_asking(films, spec, monkeypatch):
-    monkeypatch.setattr(filters, "_FIRST_LOOK", 1)
-    monkeypatch.setattr(memory, "LEAST_QUESTIONS", 10**9)
-    films._answerer._memory._held.clear()
+    monkeypatch.setattr(candidates, "_FIRST_LOOK", 1)
+    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 10**9)
+    films._clear_memory()
     films.build(spec, name="tested")
     model, denied = films.model(), ["90", "91", "92", "zz"]
     unseen, everything = model.recommend(USERS, 100), model.recommend(USERS, 100, include_seen=True)
@@ -90,6 +92,8 @@ def test_filters_apply_before_the_cut_in_every_way_of_asking(films, spec, monkey
         (["year<1981.5"], [0, 1]),
         ("price<3", [0, 1]),
         ("price=2", [1]),
+        ("cost<$20", [0, 2]),
+        ("tags!=nuts", range(2, 32)),
         ("genres=x' OR true //", []),
     ],
 )
@@ -110,6 +114,7 @@ def test_a_bad_filter_says_why(films):
         ({"where": "genre=Comedy"}, DataError, "Did you mean genres"),
         ({"where": "Comedy"}, UsageError, "like genres=Comedy"),
         ({"where": "year>soon"}, UsageError, "needs a number"),
+        ({"where": "genres>3"}, DataError, "holds text such as"),
         ({"alow": ["90"]}, UsageError, "Did you mean allow"),
     ]:
         with pytest.raises(error, match=message):
@@ -123,22 +128,23 @@ def test_a_path_search_goes_on_until_the_filtered_list_is_full(films):
     assert rows(listed) == rows(films.model().recommend(["1", "7"], 6, where="genres=Comedy"))
 
 
-def test_held_edges_follow_ratings_and_rebuilds(graph):
+def test_held_edges_follow_ratings_and_rebuilds(graph, monkeypatch):
+    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 5)
     graph.load(FRAME)
     for spec in ("item-knn:keep=3", "item-knn:keep=6"):
         graph.build(spec)
         for item in range(90, 102):
             graph.rate("1", item, 1 + item % 5)
             assert rows(graph.recommend("1")) == rows(graph.model().recommend("1"))
-        assert graph._answerer._memory._held
+        assert graph._memory._held
         graph.refresh()
         assert rows(graph.recommend("1")) == rows(graph.model().recommend("1"))
 
 
-def test_only_the_highest_ratings_of_a_very_long_history_speak(graph, monkeypatch):
+def test_only_the_highest_ratings_of_a_very_long_history_vote(graph, monkeypatch):
     graph.load(table("u1: a=3, b=5, c=4, d=4; u2: a=5, b=5, c=5, d=5, x=5"), scale=(1, 5))
     graph.build("item-knn:similarity=jaccard")
-    monkeypatch.setattr(answers, "MAX_VOTES", 2)
+    monkeypatch.setattr(votes, "MAX_VOTES", 2)
     assert graph.explain("u1", "x")["via"].tolist() == ["b", "c"]
     expected = [["u1", "x", 0.5 * (3 + 2)]]
     assert rows(graph.recommend("u1")) == rows(graph.recommend()) == expected
@@ -214,9 +220,7 @@ def test_the_cli_takes_titles_and_changes_ratings(titled, cli):
 def test_a_filter_given_as_an_iterator_survives_a_second_reading(graph, monkeypatch):
     graph.load(table("u1: a; u2: a, b, c"))
     graph.build()
-    whole = graph._answerer.read_consistently
+    whole = graph._read_consistently
     # As when a rebuild overtakes the first.
-    monkeypatch.setattr(
-        graph._answerer, "read_consistently", lambda read: [whole(read), whole(read)][1]
-    )
+    monkeypatch.setattr(graph, "_read_consistently", lambda read: [whole(read), whole(read)][1])
     assert graph.recommend("u1", deny=iter(["b"]))["item"].tolist() == ["c"]

@@ -1,4 +1,4 @@
-"""Every file in cypher/ runs as it stands on the demo graph, and says what the kernels say."""
+"""Every file in cypher/ runs on the demo graph, and says what the kernels say."""
 
 import pytest
 
@@ -7,6 +7,7 @@ from graphrec import sample
 from graphrec.core.synthetic import synthetic_ratings
 from graphrec.store import library
 from graphrec.store.library import Query
+from graphrec.store.schema import Attachment, for_neo4j
 from tests.conftest import empty_graph, only_embedded, only_neo4j
 from tests.tables import table
 
@@ -23,8 +24,7 @@ AWKWARD = [
 
 
 def example(name, dialect="neo4j"):
-    file = library.read(name, dialect)
-    return file.statement, file.examples
+    return library.read(name, dialect).template, library.read(name, dialect).examples
 
 
 def test_a_second_text_has_a_first():
@@ -34,10 +34,9 @@ def test_a_second_text_has_a_first():
 
 
 @only_embedded
-def test_questions_run_as_they_stand_on_the_embedded_demo(graph):
+def test_questions_run_on_the_embedded_demo(graph):
     sample.install(graph, for_library=True)
     for name in QUESTIONS:
-        assert len(graph.query(*example(name, "embedded"))), name
         assert len(graph.query(graph.cypher(name))), name
 
 
@@ -56,6 +55,38 @@ def test_filled_in_text_stays_text(graph, user):
     graph.load(ratings)
     profile = graph.query(graph.cypher("user_profile", user=user))
     assert profile.to_numpy().tolist() == [[user, 3.0, 2]]
+
+
+def test_filling_an_absent_placeholder_is_an_error():
+    assert "*1..2]" in library.statement(Query("shortest_paths", longest=2), "neo4j")
+    with pytest.raises(KeyError, match="no placeholder longest"):
+        library.statement(Query("user_terms", longest=2), "neo4j")
+
+
+def test_renaming_variables_does_not_change_what_an_attached_query_means():
+    names = Attachment("Customer", "no", "Product", "sku", "GAVE", "stars", "name")
+    text = (
+        "MATCH (USER:User)-[EDGE:RATED]->(ITEM:Item)\n// one EDGE per USER, ITEM\n"
+        "RETURN USER.id, ITEM.id, ITEM.title, EDGE.rating"
+    )
+
+    def renamed(text):
+        return text.replace("USER", "i").replace("ITEM", "c").replace("EDGE", "u")
+
+    assert "toString(ITEM.`sku`)" in for_neo4j(text, names)
+    assert for_neo4j(renamed(text), names) == renamed(for_neo4j(text, names))
+
+
+@only_embedded
+@pytest.mark.parametrize("model", ["user-knn", "item-knn", "baseline-knn", "cluster-smoothing"])
+def test_textbook_lists_by_prediction_match_the_kernels(graph, model):
+    graph.load(sample.RATINGS)
+    graph.build(f"{model}:rank=prediction")
+    name = {"cluster-smoothing": "smoothed"}.get(model, model.removesuffix("-knn"))
+    printed = graph.query(graph.cypher(f"{name}_recommend_by_prediction", user="Fay", n=2))
+    assert printed["prediction"].tolist() == pytest.approx(
+        graph.recommend("Fay", 2)["score"].tolist()
+    )
 
 
 def operators(plan):
@@ -81,8 +112,9 @@ def test_questions_start_from_an_index(graph, server):
     server.run("CALL db.prepareForReplanning()")
     scans = {}
     for name in set(library.names()) - {"counts", "models", "model_statistics"}:
+        further = {"further_hops": 1} if name.startswith("path_") else {}
         with graph._store.reading() as session:
-            text = session.adapted(library.statement(Query(name, hops=2), "neo4j"))
+            text = session.adapted(library.statement(Query(name, **further), "neo4j"))
         plan = server.driver.execute_query(
             f"EXPLAIN {text}", example(name)[1] | {"build": 1}
         ).summary.plan
@@ -102,12 +134,17 @@ class TestOnTheNeo4jDemo:
     @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
     def test_file_runs_as_it_stands_and_filled_in(self, demo, path):
         assert path.read_text().startswith("// ")
-        assert len(demo.query(*example(path.stem)))
+        assert path.stem in QUESTIONS or len(demo.query(*example(path.stem)))
         assert len(demo.query(demo.cypher(path.stem)))
 
     def test_filled_in_parameters_follow_the_model_and_user(self, demo):
-        for name, model in [("user_recommend", "user-knn"), ("path_recommend", "predictability")]:
-            pasted = demo.query(demo.cypher(name, user="Fay", n="2"))
+        for name, model in [
+            ("user_recommend", "user-knn"),
+            ("user_recommend", "trust"),
+            ("item_recommend", "item-knn"),
+            ("path_recommend", "predictability"),
+        ]:
+            pasted = demo.query(demo.cypher(name, user="Fay", n="2", model=model))
             asked = demo.recommend("Fay", 2, model=model)
             assert pasted["item"].tolist() == asked["item"].tolist()
             assert pasted["evidence"].tolist() == pytest.approx(asked["score"].tolist())

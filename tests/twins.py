@@ -545,6 +545,14 @@ class Popular(Twin):
         return []
 
 
+class OwnItems(Popular):
+    """With no times and no other events, every item of a history is seen. See test_yardsticks."""
+
+    def make_edges(self):
+        super().make_edges()
+        return {}
+
+
 class Bias(Popular):
     def fit_biases(self):
         def shrunk(ratings, biases, ridge):
@@ -632,6 +640,7 @@ TWINS = {
     "rp3beta": RP3beta,
     "item-ridge": ItemRidge,
     "popular": Popular,
+    "history": OwnItems,
     "bias": Bias,
     "baseline-knn": BaselineKNN,
     "user-knn": UserKNN,

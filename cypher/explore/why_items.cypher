@@ -4,7 +4,7 @@
 :param model => "item-knn";
 :param n => 25;
 
-MATCH route = (you:User {id: $user})-[r:RATED]->(j)-[e:SIMILAR_ITEM {model: $model}]->(i:Item {id: $item})
-// neo4j: USING JOIN ON j
+MATCH route = (you:User {id: $user})-[r:RATED]->(j:Item)-[e:SIMILAR_ITEM {model: $model}]->(i:Item {id: $item})
+// {{neo4j: USING JOIN ON j}}
 RETURN route, j.id AS neighbour, j.title AS title, e.weight AS weight, r.rating AS rating
 ORDER BY abs(weight) DESC, neighbour LIMIT $n;

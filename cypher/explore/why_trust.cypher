@@ -6,7 +6,7 @@
 :param n => 10;
 
 MATCH (you:User {id: $user})-[e:TRUSTS {model: $model}]->(other)-[r:RATED]->(i:Item {id: $item})
-// neo4j: USING JOIN ON other
+// {{neo4j: USING JOIN ON other}}
 WITH you, other, r, i, e.weight * e.confidence AS weight
 ORDER BY abs(weight) DESC, other.id LIMIT $n
 MATCH chain = allShortestPaths((you)-[:TRUSTS*1..6]->(other))

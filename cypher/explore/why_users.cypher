@@ -5,6 +5,6 @@
 :param n => 25;
 
 MATCH route = (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[r:RATED]->(i:Item {id: $item})
-// neo4j: USING JOIN ON other
+// {{neo4j: USING JOIN ON other}}
 RETURN route, other.id AS neighbour, e.weight AS weight, r.rating AS rating
 ORDER BY abs(weight) DESC, neighbour LIMIT $n;

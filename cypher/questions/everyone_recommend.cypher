@@ -5,10 +5,6 @@
 :param n => 5;
 :param reach => 20;
 
-MATCH (c:Cluster {model: $model})-[d:DEVIATES]->(i)
+MATCH (c:Cluster {{model}})-[d:{{edge_type: DEVIATES}}]->(i:Item)
 WITH i, d.value AS score
-ORDER BY floor(score * 1e9 + 0.5) DESC, i.id LIMIT $reach
-WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
-// neo4j: WITH i, score LIMIT $n
-RETURN i.id AS item, i.title AS title, score
-ORDER BY floor(score * 1e9 + 0.5) DESC, item LIMIT $n;
+{{best_unseen: true, i, score}}

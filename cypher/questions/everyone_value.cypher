@@ -2,5 +2,5 @@
 :param item => "red-horizon";
 :param model => "baseline-knn";
 
-MATCH (c)-[d:DEVIATES {model: $model}]->(i:Item {id: $item})
+MATCH (c)-[d:{{edge_type: DEVIATES}} {{model}}]->(i:Item {id: $item})
 RETURN d.value AS value;

@@ -1,20 +1,17 @@
-// Recommend from items like those that a user rated
-// A rating counts $gain * rating - $pivot. Where each counts 1, as on implicit data, those are 0
-// and -1. $frequency ignores the weights. $reach is $n plus the number of items seen.
+// Recommend from items like those in a history or a basket
+// $votes says how much each of $items counts. $frequency ignores the edges' weights.
+// $reach is $n plus the number of items seen. Both dialects count list positions alike from the end.
 :param user => "Ann";
 :param model => "item-knn";
-:param gain => 1.0;
-:param pivot => 2.0;
+:param items => ["cold-orbit", "signal-lost"];
+:param votes => [2.0, 1.0];
 :param frequency => false;
 :param n => 5;
 :param reach => 20;
 
-MATCH (you:User {id: $user})-[r:RATED]->(j)-[e:SIMILAR_ITEM {model: $model}]->(i:Item)
-// one r per e, i
-// sum by node id
-WITH i, sum(CASE WHEN $frequency THEN 1.0 ELSE e.weight END * ($gain * r.rating - $pivot)) AS score
-ORDER BY floor(coalesce(score, 0.0) * 1e9 + 0.5) DESC, i.id LIMIT $reach
-WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
-// neo4j: WITH i, score LIMIT $n
-RETURN i.id AS item, i.title AS title, coalesce(score, 0.0) AS evidence
-ORDER BY floor(evidence * 1e9 + 0.5) DESC, item LIMIT $n;
+UNWIND range(1, size($items)) AS place
+WITH $items[-place] AS wanted, $votes[-place] AS vote
+MATCH {{voted.start: in list}}(j:Item {id: wanted})-[e:SIMILAR_ITEM {{model}}]->(i:Item)
+{{voted.filter: in list, j}}
+{{sum_by_item: i, score, vote * CASE WHEN $frequency THEN 1.0 ELSE e.weight END}}
+{{best_unseen: true, i, score}}

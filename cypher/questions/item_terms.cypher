@@ -1,11 +1,11 @@
-// The items that a user rated and that speak for another, strongest first
-:param user => "Ann";
+// The edges from some items to another, strongest first
+:param items => ["cold-orbit", "signal-lost"];
 :param item => "red-horizon";
 :param model => "item-knn";
 
-MATCH (you:User {id: $user})-[r:RATED]->(j)-[e:SIMILAR_ITEM {model: $model}]->(i:Item {id: $item})
-// neo4j: USING JOIN ON j
-// one r per e, j, i
-WHERE r.rating IS NOT NULL
-RETURN j.id AS speaker, j.title AS title, e.weight AS weight, r.rating AS rating
-ORDER BY abs(weight) DESC, speaker;
+MATCH (j:Item)-[e:SIMILAR_ITEM {{model}}]->(i:Item {id: $item})
+WITH j.id AS neighbour, j.title AS title, e.weight AS weight
+ORDER BY abs(weight) DESC, neighbour LIMIT 1000000000
+WHERE neighbour IN $items
+RETURN neighbour, title, weight
+ORDER BY abs(weight) DESC, neighbour;

@@ -2,10 +2,10 @@
 :param user => "Ann";
 :param model => "predictability";
 
-MATCH (near:User {id: $user})
-WITH near, 1.0 AS paths
-// hop
-MATCH (near)<-[:PREDICTS {model: $model}]-(far)
+{{neighbours: PREDICTS, you, e, near}}
+WITH near, sum(1.0) AS paths
+{{further_hops: 0 times}}
+MATCH (near)<-[:PREDICTS {{model}}]-(far)
 WITH far AS near, sum(paths) AS paths
-// end hop
+{{end}}
 RETURN collect(near.id) AS users, collect(paths) AS counts;

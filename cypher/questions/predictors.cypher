@@ -3,7 +3,7 @@
 :param model => "predictability";
 :param n => 5;
 
-MATCH (you:User {id: $user})<-[e:PREDICTS {model: $model}]-(other)
+{{neighbours: PREDICTS, you, e, other}}
 RETURN other.id AS neighbour, e.weight AS weight, e.overlap AS overlap,
        e.s AS s, e.t AS t, e.error AS error
 ORDER BY weight DESC, neighbour LIMIT $n;

@@ -3,7 +3,7 @@
 :param model => "trust";
 :param n => 5;
 
-MATCH (you:User {id: $user})-[e:TRUSTS {model: $model}]->(other)
+{{neighbours: TRUSTS, you, e, other}}
 RETURN other.id AS neighbour, e.weight * e.confidence AS weight, e.overlap AS overlap,
        e.weight AS trust, e.confidence AS confidence, e.hops AS hops
 ORDER BY weight DESC, neighbour LIMIT $n;

@@ -1,6 +1,7 @@
 // Recommend from similar users
-// A rating counts $gain * rating - $pivot. Where each counts 1, as on implicit data, those are 0
-// and -1. $frequency ignores the weights. $reach is $n plus the number of items seen.
+// A neighbour's rating is a vote of $gain * rating - $pivot. Where each counts 1, as on implicit
+// data, those are 0 and -1. $frequency ignores the edges' weights.
+// $reach is $n plus the number of items seen.
 :param user => "Ann";
 :param model => "user-knn";
 :param gain => 1.0;
@@ -9,12 +10,7 @@
 :param n => 5;
 :param reach => 20;
 
-MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[r:RATED]->(i:Item)
+{{neighbours: SIMILAR_USER, you, e, other}}-[r:RATED]->(i:Item)
 // one r per e, i
-// sum by node id
-WITH i, sum(CASE WHEN $frequency THEN 1.0 ELSE e.weight END * ($gain * r.rating - $pivot)) AS score
-ORDER BY floor(coalesce(score, 0.0) * 1e9 + 0.5) DESC, i.id LIMIT $reach
-WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
-// neo4j: WITH i, score LIMIT $n
-RETURN i.id AS item, i.title AS title, coalesce(score, 0.0) AS evidence
-ORDER BY floor(evidence * 1e9 + 0.5) DESC, item LIMIT $n;
+{{sum_by_item: i, score, ($gain * r.rating - $pivot) * CASE WHEN $frequency THEN 1.0 ELSE {{neighbours.weight: SIMILAR_USER, e}} END}}
+{{best_unseen: true, i, score}}

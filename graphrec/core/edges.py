@@ -40,20 +40,20 @@ class EdgeType(NamedTuple):
 _TRANSFORM: Properties = {"overlap": int, "s": float, "t": float, "error": float}
 _SIMILARITY: Properties = {"weight": float, "overlap": int}
 
-# The source speaks for the target: ratings flow along the arrow. `mean` is the speaker's mean
+# The source is a neighbour of the target: ratings flow along the arrow. `mean` is the neighbour's mean
 # rating, which travels on the edge as nodes may not be ours to write on.
-PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM})
+PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM, "evidence": float})
 SIMILAR_USER = EdgeType("SIMILAR_USER", "User", "User", {**_SIMILARITY, "mean": float})
 SIMILAR_ITEM = EdgeType(
     "SIMILAR_ITEM", "Item", "Item", {**_SIMILARITY, "slope": float, "offset": float}
 )
-# These two read as sentences, so their target is the one who speaks.
+# These two read as sentences, so their target is the neighbour.
 HORTS = EdgeType("HORTS", "User", "User", _TRANSFORM)
 TRUSTS = EdgeType(
     "TRUSTS", "User", "User", {**_SIMILARITY, "confidence": float, "hops": int, "mean": float}
 )
 IN_CLUSTER = EdgeType("IN_CLUSTER", "User", "Cluster", {})
-DEVIATES = EdgeType("DEVIATES", "Cluster", "Item", {"value": float})
+DEVIATES = EdgeType("DEVIATES", "Cluster", "Item", {"value": float, "bias": float})
 CHOSE = EdgeType("CHOSE", "Cluster", "Item", {"value": float})
 # A blend's edge. `weight` ranks an item's neighbours, the next four are multiplied by the votes of
 # those names, and `reason` numbers the evidence that counts most.
@@ -64,7 +64,7 @@ LEADS_TO = EdgeType(
     dict.fromkeys(("weight", "latest", "recent", "lasting", "overall"), float) | {"reason": int},
 )
 # Only some models have these. Where one is absent it reads as 0.
-OPTIONAL_PROPERTIES = ("slope", "offset")
+OPTIONAL_PROPERTIES = ("slope", "offset", "evidence", "bias")
 
 EDGE_TYPES = {
     edge.name: edge
@@ -130,7 +130,7 @@ class Edges:
         """Of edges between users: whose list each is in."""
         return self.sources if self.type in (TRUSTS, HORTS) else self.targets
 
-    def as_speakers(self) -> "Edges":
+    def from_neighbours(self) -> "Edges":
         """Trust as neighbour edges: from the trusted, weighted by trust x confidence."""
         if self.type != TRUSTS:
             return self

@@ -1,7 +1,10 @@
 """The parameters that matter when a question is asked, as opposed to when edges are made."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from graphrec.kernels.arrays import SCORE_GRID
 
 Rule = str  # A key of `graphrec.rules.RULES`.
 Purpose = Literal["lists", "ratings", "both"]
@@ -10,6 +13,11 @@ Rank = Literal["evidence", "prediction", "frequency"]
 # What `all` stands for, in kernels and in Cypher.
 EVERY = 1_000_000_000
 MAX_DEPTH = 6
+
+
+def on_grid(score: float) -> int:
+    """The key that scores are ordered by, as in the kernels and the Cypher files."""
+    return math.floor(score * SCORE_GRID + 0.5)
 
 
 def spell(value: object) -> str:
@@ -41,5 +49,6 @@ class Scoring:
     max_depth: int = 1
     weighted_paths: bool = False
     enough_users: int = EVERY
+    half_life: float = 0.0  # In seconds, for `popular` and `history`.
     # What a blend learned from the data, by name.
     learned: dict[str, float] = field(default_factory=dict, hash=False)

@@ -13,8 +13,8 @@ from graphrec.errors import DataError
 from graphrec.evaluation.splits import Fold
 from graphrec.kernels.arrays import Floats, Indices, Integers, row_numbers
 from graphrec.kernels.ranking import TopLists
-from graphrec.methods.model import Model
-from graphrec.scoring.answers import check_length
+from graphrec.recommend.fallbacks import check_length
+from graphrec.recommend.model import Model
 
 LIST_METRICS = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate")
 
@@ -74,7 +74,7 @@ def judge(
                 "No test rating is high enough to count as a hit. Give a lower --relevant."
             )
         asked = np.unique(liked >> 32)
-        lister = model._filtered(include_seen=True) if criteria.include_seen else model
+        lister = model.filtered(include_seen=True) if criteria.include_seen else model
         top, _ = lister.recommend_numbered(asked, criteria.n)
         metrics, listed = list_metrics(top, asked, liked, criteria.n)
         for name, values in metrics.items():

@@ -17,8 +17,8 @@ from graphrec.evaluation.splits import Fold, folds_of, later_split
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
 from graphrec.methods import Method, parse_method
-from graphrec.methods.model import Model
-from graphrec.scoring.answers import check_can_predict
+from graphrec.recommend.model import Model
+from graphrec.recommend.predictions import check_can_predict
 
 _ERRORS = ("rmse", "mae")
 

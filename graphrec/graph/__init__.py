@@ -5,6 +5,7 @@ import os
 from graphrec.graph.data import DataMethods
 from graphrec.graph.inspection import InspectionMethods
 from graphrec.graph.live import LiveMethods
+from graphrec.graph.lookups import LookupMethods
 from graphrec.graph.models import ModelMethods
 from graphrec.graph.questions import QuestionMethods
 from graphrec.store import open_store
@@ -20,11 +21,18 @@ def connect(
 
     The default is `GRAPHREC_DB`, else `NEO4J_URI`, else `graphrec.db`. `auth` and `database`
     default to `NEO4J_USERNAME`, `NEO4J_PASSWORD` and `NEO4J_DATABASE`.
+
+    Example:
+        >>> with graphrec.connect("films.db") as films:
+        ...     films.load("ratings.csv").added
+        118
     """
     return Graph(open_store(target, auth, database))
 
 
-class Graph(DataMethods, LiveMethods, ModelMethods, QuestionMethods, InspectionMethods):
+class Graph(
+    DataMethods, LiveMethods, ModelMethods, QuestionMethods, LookupMethods, InspectionMethods
+):
     """Ratings and models in a graph database. One instance may be shared between threads.
 
     Questions take `model`, a model's name. Without it the newest model that suits them answers.

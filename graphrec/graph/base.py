@@ -1,15 +1,22 @@
-"""What all parts of a Graph share: the store, and the reader of consistent answers."""
+"""What all parts of a Graph share: the store, what is held in memory, and consistent reads."""
 
 from collections.abc import Callable
 from typing import Self
 
-from graphrec.operations.answering import Answerer
+from graphrec.core.scoring import Purpose
+from graphrec.operations.new_users import NewUserEdges
+from graphrec.operations.stored_models import stored_model
+from graphrec.recommend.choice import answering_name, choose_model
+from graphrec.recommend.memory import Memory
+from graphrec.recommend.recommender import Recommender
+from graphrec.rules.cypher_form import Side
 from graphrec.store.protocol import Result, Session, Store
 
 
 class GraphBase:
     def __init__(self, store: Store) -> None:
-        self._store, self._answerer = store, Answerer(store)
+        self._store = store
+        self._clear_memory()
 
     def __enter__(self) -> Self:
         return self
@@ -22,14 +29,37 @@ class GraphBase:
 
     @property
     def address(self) -> str:
+        """The file's path or the server's address. It never holds a password."""
         return self._store.address
 
     def close(self) -> None:
+        """Close the database. A `with` block does so at its end."""
         self._store.close()
         self._clear_memory()
 
     def _clear_memory(self) -> None:
-        self._answerer = Answerer(self._store)
+        self._memory = Memory(lambda session, record: stored_model(session, record).rule)
+        self._new_user_edges = NewUserEdges()
 
     def _read_consistently(self, read: Callable[[Session], Result]) -> Result:
-        return self._answerer.read_consistently(read)
+        """Read, and read again if a model that it used was rebuilt meanwhile."""
+        while True:
+            with self._store.reading() as session:
+                answer, used = read(session), session.versions_read
+                if not used or used <= {record.version for record in session.models()}:
+                    return answer
+
+    def _ask(
+        self,
+        model: str | None,
+        question: Callable[[Recommender], Result],
+        side: Side | None = None,
+        purpose: Purpose = "lists",
+    ) -> Result:
+        """Put a question to the model of that name, or to the newest that suits it."""
+
+        def read(session: Session) -> Result:
+            record = choose_model(session, answering_name(session, model), side, purpose)
+            return question(Recommender(session, record, self._memory, self._new_user_edges))
+
+        return self._read_consistently(read)

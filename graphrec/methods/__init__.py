@@ -17,7 +17,7 @@ from graphrec.methods.predictability import Predictability
 from graphrec.methods.rp3beta import RP3beta
 from graphrec.methods.trust import Trust
 from graphrec.methods.user_knn import UserKNN
-from graphrec.methods.yardsticks import Bias, Popular
+from graphrec.methods.yardsticks import Bias, OwnItems, Popular
 
 __all__ = ["METHODS", "Method", "describe_methods", "method", "parse_method"]
 
@@ -35,13 +35,19 @@ METHODS: dict[str, type[Method]] = {
         BaselineKNN,
         RP3beta,
         Popular,
+        OwnItems,
         Bias,
     )
 }
 
 
 def method(spec: str | Method) -> Method:
-    """The method that `spec` names, such as "item-knn:similarity=pearson,keep=all"."""
+    """The method that `spec` names, such as "item-knn:similarity=pearson,keep=all".
+
+    Example:
+        >>> graphrec.method("item-knn:similarity=pearson,keep=50").keep
+        50
+    """
     if isinstance(spec, Method):
         return spec
     kind, parameters = parse_method(spec)
@@ -65,7 +71,12 @@ def parse_method(spec: str) -> tuple[type[Method], dict[str, Any]]:
 
 
 def describe_methods(name: str | None = None) -> pd.DataFrame:
-    """Every method in a line or, given a name, that method's parameters."""
+    """Every method in a line or, given a name, that method's parameters.
+
+    Example:
+        >>> graphrec.describe_methods("bias")["parameter"].tolist()
+        ['item_ridge', 'user_ridge']
+    """
     if name is None:
         rows = [
             (

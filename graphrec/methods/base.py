@@ -19,7 +19,6 @@ from graphrec.kernels.neighbours import Shaping
 from graphrec.kernels.overlap import Vectors, vectors_from
 from graphrec.kernels.sparse import narrowed, transpose
 from graphrec.methods.lists import alike_raters
-from graphrec.methods.model import Model
 from graphrec.methods.parameters import (
     COUNT_OR_ALL,
     NOT_NEGATIVE,
@@ -31,6 +30,7 @@ from graphrec.methods.parameters import (
     settled,
     whole,
 )
+from graphrec.recommend.model import Model
 
 # Fewer are not worth compiling kernels for narrow types.
 MANY_VALUES = 250_000
@@ -56,7 +56,7 @@ class Method(ABC):
     k: int | All | Auto = parameter(
         "auto",
         COUNT_OR_ALL.or_word("auto"),
-        "Of the neighbours that can speak on a prediction, how many do",
+        "The most neighbours used in one prediction",
     )
     min_overlap: int = parameter(1, whole(1), "Pairs with fewer co-ratings get no edge")
     shrink: float | Auto = parameter(
@@ -76,7 +76,8 @@ class Method(ABC):
     hub: int | All = parameter(
         20_000,
         whole(2).or_word("all"),
-        "Whatever more nodes than this share counts as shared only within runs of so many",
+        "A user or item with more ratings than this is split into chunks, "
+        "and co-ratings count only within a chunk",
     )
 
     def __post_init__(self) -> None:
@@ -150,7 +151,7 @@ class Method(ABC):
     def made_edge_types(self) -> tuple[EdgeType, ...]:
         return self.edge_types
 
-    def newcomer_edges(self, ratings: Ratings, users: Collection[str]) -> Edges:
+    def new_user_edges(self, ratings: Ratings, users: Collection[str]) -> Edges:
         """The scoring edges of these users, making do where the recipe gives one of them none."""
         edges = self.edges(ratings, users)[0]
         unserved = np.setdiff1d(np.flatnonzero(ratings.users.isin(list(users))), edges.keepers)

@@ -35,6 +35,10 @@ class ItemRidge(Method):
     With c an item j's `keep` best candidates by rp3beta, solve
     (G[c, c] + diag(ridge + dropout x count(c))) w = G[c, j], where G = X' D X and D weighs a user
     by count^-user_discount. It is Steck's EASE (2019) made local. Scores are those of item-knn.
+
+    Example:
+        >>> graphrec.ItemRidge(keep=20).fit("ratings.csv").recommend("Ann", n=1)["item"].item()
+        'red-horizon'
     """
 
     name: ClassVar[str] = "item-ridge"

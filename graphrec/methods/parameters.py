@@ -1,6 +1,7 @@
 """Declaring a method's parameters. Each parser takes a value or its spelling, and checks it."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import field
 from typing import Any, Literal, NamedTuple
@@ -53,6 +54,7 @@ def choice(*options: str) -> Parser:
     return _checked(convert, lambda value: value in options, f"one of {', '.join(options)}")
 
 
+_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 FLAG = _checked(
@@ -63,7 +65,19 @@ NUMBER = _checked(float, math.isfinite, "a number")
 POSITIVE = _checked(float, lambda value: 0 < value < math.inf, "a number above 0")
 NOT_NEGATIVE = _checked(float, lambda value: 0 <= value < math.inf, "a number from 0 up")
 FRACTION = _checked(float, lambda value: 0 <= value <= 1, "a number from 0 to 1")
+DURATION = _checked(
+    lambda value: str(value).lower(),
+    lambda value: 0 < seconds_in(value) < math.inf,
+    "a time such as 12h, 7d or 2w",
+)
 COUNT_OR_ALL = whole(1).or_word("all")
+
+
+def seconds_in(duration: str) -> float:
+    """A bare number is in the unit of the data's times."""
+    if not (found := re.fullmatch(r"([\d.]+)([smhdw]?)", duration)):
+        raise ValueError(duration)
+    return float(found[1]) * _SECONDS.get(found[2], 1)
 
 
 def limit(value: int | All) -> int:

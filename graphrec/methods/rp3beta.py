@@ -24,6 +24,10 @@ class RP3beta(Method):
 
     w(i, j) = sum over users u with both of (1 / count(i) / count(u))^alpha / count(j)^beta
     (Paudel, Christoffel, Newell and Bernstein, 2016). Scores are those of item-knn.
+
+    Example:
+        >>> graphrec.RP3beta(beta=0.5).fit("ratings.csv").edges.columns.tolist()
+        ['source', 'target', 'weight', 'overlap']
     """
 
     name: ClassVar[str] = "rp3beta"

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from graphrec.core.ids import as_id, as_ids
+from graphrec.core.ids import as_id
 from graphrec.errors import UsageError, choices_hint
-from graphrec.questions import questions_for
+from graphrec.rules import rule_for
 from graphrec.store import library
 from graphrec.store.library import Query
 from graphrec.store.protocol import Session
@@ -42,16 +42,16 @@ def filled_in(session: Session, name: str, given: Mapping[str, Any]) -> str:
         if key not in values:
             raise UsageError(f"{name} has no parameter '{key}'. {choices_hint(key, values)}")
         values[key] = _like(values[key], value, key)
-    text = library.statement(Query(name), session.dialect, to_paste=True)
+    query = Query(name)
+    text = library.statement(query, session.dialect, printed=True)
     if record := _model(session, text, values.get("model"), "model" in given):
-        questions = questions_for(record)(session, record)
-        derived = questions.parameters(questions.asker(values.get("user", "")), values.get("n", 1))
+        rule, user = rule_for(record.scoring).cypher(session, record), values.get("user", "")
+        derived = rule.parameters(rule.history(user), values.get("n", 1)) if user else {}
         derived["model"] = record.name
-        if record.scoring.edge_type == "TRUSTS" and name.startswith("user_"):
-            text = library.statement(
-                Query(name, edge_type="TRUSTS"), session.dialect, to_paste=True
-            )
         values |= {key: derived[key] for key in values.keys() & derived.keys() - given.keys()}
+        if name.startswith("user_") and "neighbours" in file.placeholders and rule.side == "user":
+            query = query.filled(neighbours=record.scoring.edge_type)
+            text = library.statement(query, session.dialect, printed=True)
     if session.header and session.header.attachment:
         text = session.adapted(text)
     text = re.sub(r"(?m)^\s*//.*\n", "", text)
@@ -71,7 +71,8 @@ def _like(example: Any, value: Any, key: str) -> Any:
     if isinstance(example, str):
         return as_id(value)
     if isinstance(example, list):
-        return as_ids(value.split(",") if isinstance(value, str) else value)
+        entries = value.split(",") if isinstance(value, str) else value
+        return [_like(example[0], entry, key) for entry in entries]
     try:
         if isinstance(example, bool):
             return {"true": True, "false": False}[str(value).lower()]

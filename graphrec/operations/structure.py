@@ -22,7 +22,7 @@ def structure_frame(session: Session, record: ModelRecord) -> pd.DataFrame:
             f"Model '{record.name}' has no edges between users or between items to measure."
         )
     edges, size = (
-        session.edges(record, kind, ratings).as_speakers(),
+        session.edges(record, kind, ratings).from_neighbours(),
         len(ids_of(ratings, kind.source)),
     )
     nodes = f"{kind.source.lower()}s"

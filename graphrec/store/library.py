@@ -1,65 +1,61 @@
 """The Cypher files in `cypher/`.
 
-A file is a title comment, further comments, `:param` lines for the demo graph, and one statement
-that runs as it stands. These marks adapt it:
+A file is a title comment, further comments, `:param` lines for the demo graph, and one statement.
+`NAME.embedded.cypher` replaces `NAME.cypher` where the embedded dialect forces a second text.
 
-- `{model: $model}` and `e.model = $model` are narrowed to the model's current build.
-- The lines between `// hop` and `// end hop` are repeated for longer paths.
-- `// one r per a, b` is where an attached graph's repeated ratings are merged: see `schema`.
-- `// neo4j: TEXT` and `// embedded: TEXT` change no result but speed up the engine that gets them.
-- `// sum by node id` keeps the embedded engine from fetching the properties of `i` for each term.
-- The line `WHERE NOT EXISTS { ... }` that hides seen items is left out to include them.
-- For a user with very many ratings, `(j)` is narrowed to the items in `$counted`.
-- For a newcomer, the first match of the asker's edges reads them from `$edges` instead.
-- `NAME.embedded.cypher` replaces `NAME.cypher` where the embedded dialect forces a second text.
+What may vary is marked `{{name: first, more, arguments}}`, and `placeholders.py` says what each
+name stands for. `Query("user_terms", neighbours="TRUSTS")` puts TRUSTS in the place of the first
+argument of every `{{neighbours}}` and `{{neighbours.part}}`. The lines between `{{name: 0 times}}`
+and `{{end}}` are repeated. A placeholder may follow `// `, so that the file also runs as it stands.
 """
 
 import json
+import logging
 import re
+import reprlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from graphrec.core.scoring import MAX_DEPTH
+from graphrec.core.scoring import spell
 from graphrec.errors import UsageError, choices_hint
-
-Dialect = Literal["neo4j", "embedded"]
+from graphrec.store.placeholders import PLACEHOLDERS, Target
+from graphrec.store.placeholders import Dialect as Dialect
 
 _PACKAGE = Path(__file__).parents[1]
 # In a wheel the folder is inside the package; in a checkout, beside it.
 FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parent / "cypher"
 
 _PARAMETER = re.compile(r"(?m)^:param (\w+) => (.*);\n")
-_HOP = re.compile(r"(?ms)^// hop\n(.*?)^// end hop\n")
-_UNSEEN = "WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }\n"
-_FROM_THE_USER = "[seen:RATED]->(i) HINT (you JOIN seen) JOIN i"
-_OWN_EDGES = re.compile(
-    r"(OPTIONAL )?MATCH \((?:you:User \{id: \$user\}|near)\)"
-    r"<?-\[e?:\w+ \{model: \$model\}\]->?\((\w+)\)(.*)\n"
-)
-_SUM = re.compile(r"// sum by node id\nWITH i,(.* AS score)\n")
-_MODEL_EDGE = re.compile(r":(SIMILAR_USER|PREDICTS)\b")
+_REPEATED = re.compile(r"(?s)\{\{(\w+): (\d+) times\}\}(.*?)\{\{end\}\}")
+_INNERMOST = re.compile(r"(?s)(?:// )?\{\{((\w+)(?:\.\w+)?)(?::((?:(?!\{\{).)*?))?\}\}")
+# `schema` reads the marks `// one r per ...`.
+_COMMENT_OR_BLANK = re.compile(r"(?m)^\s*(//(?! one \w+ per ).*)?\n")
+
+_log = logging.getLogger("graphrec.cypher")
 
 
-@dataclass(frozen=True)
 class Query:
-    """A statement in the library, with the variations that a question needs."""
+    """A statement in the library, with values for some of its placeholders."""
 
-    name: str
-    hops: int = 1
-    longest: int = MAX_DEPTH  # Narrows a variable-length pattern.
-    edge_type: str | None = None  # Stands in for the file's type of edge.
-    include_seen: bool = False
-    given_edges: bool = False
-    some_ratings: bool = False
+    def __init__(self, name: str, /, **fills: str | int) -> None:
+        self.name, self.fills = name, tuple((key, spell(value)) for key, value in fills.items())
+
+    def filled(self, **fills: str | int) -> "Query":
+        """With these values too."""
+        return Query(self.name, **dict(self.fills) | fills)
 
 
 @dataclass(frozen=True)
 class QueryFile:
     title: str
     examples: dict[str, Any]
-    statement: str
+    template: str
+
+    @property
+    def placeholders(self) -> set[str]:
+        return set(re.findall(r"\{\{(\w+)", self.template))
 
 
 @cache
@@ -81,52 +77,34 @@ def read(name: str, dialect: Dialect) -> QueryFile:
     return QueryFile(title, examples, _PARAMETER.sub("", text).strip().removesuffix(";"))
 
 
+def statement(query: Query, dialect: Dialect, printed: bool = False) -> str:
+    """The text to run or to print. Filling a placeholder that the file lacks is an error."""
+    return _filled(query.name, query.fills, Target(dialect, printed))
+
+
 @cache
-def statement(query: Query, dialect: Dialect, to_paste: bool = False) -> str:
-    """The text to run. Its only comments are the `// one r per` marks, for `schema` to read."""
-    text = _HOP.sub(lambda hop: hop[1] * query.hops, read(query.name, dialect).statement)
-    text = text.replace("1..6", f"1..{query.longest}")
-    if query.include_seen:
-        text = text.replace(_UNSEEN, "").replace("WHERE NOT i.id IN $basket\n", "")
-    if query.some_ratings:
-        text = "UNWIND $counted AS wanted\n" + text.replace("->(j)-", "->(j:Item {id: wanted})-")
-    if query.given_edges:
-        text = _with_given_edges(text, dialect)
-    if query.edge_type == "TRUSTS" and _MODEL_EDGE.search(read(query.name, dialect).statement):
-        # Trust points at the speaker, weighs trust x confidence, and is inferred from direct edges.
-        text = re.sub(r"<-(\[\w*:(?:SIMILAR_USER|PREDICTS)[^\]]*\])-", r"-\1->", text)
-        text = text.replace("e.weight", "(e.weight * e.confidence)")
-        text = text.replace("e.model = $model", "e.model = $model AND e.hops = 1")
-    if query.edge_type == "CHOSE":
-        text = text.replace(":DEVIATES", ":CHOSE")
-    elif query.edge_type:
-        text = _MODEL_EDGE.sub(f":{query.edge_type}", text)
-    if not to_paste:
-        text = text.replace("{model: $model}", "{build: $build}")
-        text = text.replace("e.model = $model", "e.build = $build")
-    if dialect == "neo4j":
-        text = text.replace("// neo4j: ", "")
-    elif not to_paste:  # Neo4j Browser would refuse these.
-        text = text.replace("// embedded: ", "")
-        # Left to itself, this engine reads all the raters of each item.
-        text = text.replace(_UNSEEN, _UNSEEN.replace("[:RATED]->(i)", _FROM_THE_USER))
-        text = _SUM.sub(
-            r"WITH id(i) AS node,\1\nMATCH (i:Item) WHERE id(i) = node WITH i, score\n", text
-        )
-    return re.sub(r"(?m)^\s*//(?! one r per ).*\n", "", text).strip()
+def _filled(name: str, fills: tuple[tuple[str, str], ...], target: Target) -> str:
+    file, values = read(name, target.dialect), dict(fills)
+    if absent := values.keys() - file.placeholders:
+        raise KeyError(f"The query {name} has no placeholder {', '.join(sorted(absent))}.")
+
+    def fill(found: re.Match[str]) -> str:
+        arguments = [argument.strip() for argument in found[3].split(",")] if found[3] else []
+        if found[2] in values:
+            arguments[0] = values[found[2]]
+        return PLACEHOLDERS[found[1]](target, *arguments)
+
+    text = _REPEATED.sub(
+        lambda block: block[3] * int(values.get(block[1], block[2])), file.template
+    )
+    while _INNERMOST.search(text):
+        text = _INNERMOST.sub(fill, text)
+    return _COMMENT_OR_BLANK.sub("", text).strip()
 
 
-def _with_given_edges(text: str, dialect: Dialect) -> str:
-    def unwound(found: re.Match[str]) -> str:
-        optional, speaker, rest = found.groups("")
-        start = f"UNWIND $edges AS e MATCH ({speaker}:User {{id: e.speaker}})"
-        if dialect == "embedded":  # Only in this form does it skip everyone else's ratings.
-            start = (
-                f"MATCH ({speaker}:User) WHERE {speaker}.id IN $speakers "
-                f"UNWIND $edges AS e WITH * WHERE e.speaker = {speaker}.id"
-            )
-        return f"{start}\n" + f"{optional}MATCH ({speaker}){rest}\n" * bool(rest)
-
-    # A path has the same line for every hop, and only the first is the asker's.
-    text = _OWN_EDGES.sub(unwound, text, count=int("(near)" in text))
-    return re.sub(r"// neo4j: USING .*\n", "", text)
+def trace(text: str, parameters: dict[str, Any]) -> None:
+    """Tell the logger `graphrec.cypher` of a statement that is about to run."""
+    if _log.isEnabledFor(logging.DEBUG):
+        used = [name for name in parameters if re.search(rf"\${name}\b", text)]
+        values = "".join(f"\n// ${name} = {reprlib.repr(parameters[name])}" for name in used)
+        _log.debug("%s;%s\n", text.strip(), values)

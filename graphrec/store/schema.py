@@ -1,4 +1,9 @@
-"""Fitting the query files, which are written for the default graph, to the graph at hand."""
+"""Fitting the query files, which are written for the default graph, to the graph at hand.
+
+A statement must give the label of each item and cluster whose properties it reads, and the type of
+each rating; any other node with an `id` is a user. After a match of a rating `r`, the line
+`// one r per a, b` marks where an attached graph's repeated ratings are merged.
+"""
 
 import re
 from dataclasses import dataclass
@@ -17,16 +22,15 @@ MARKERS = {
 
 _NODE = re.compile(r"\((\w*):(User|Item|Model|Cluster)\b")
 _OUR_NODE = re.compile(r"\((\w*):(Model|Cluster)\b")
-_RATED_ITEM = re.compile(r"(:RATED\]->\(\w+):Item\)")
+_ITEM_AT_AN_ARROW = re.compile(r"(\]->\(\w+):Item\)")
+_DECLARATION = re.compile(r"[(\[](\w+):(Item|Cluster|RATED)\b")
 _TOKEN = re.compile(
     r"(?P<name>`(?:[^`]|``)*`)"
     r"|\((?P<node>\w*):(?P<label>User|Item)(?: \{id: (?P<id>[$\w.]+)\})?\)"
     r"|(?P<rated>:RATED\b)"
-    r"|// one r per (?P<pair>.*)"
-    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count|rating|timestamp)\b"
+    r"|// one (?P<edge>\w+) per (?P<pair>.*)"
+    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count|mean|rating|timestamp)\b"
 )
-# The query files call items i and j, and clusters c. Any other variable with an id is a user.
-_ITEM_VARIABLES = ("i", "j")
 VARIABLES = {"User": "u", "Item": "i", "Cluster": "c"}
 
 
@@ -80,8 +84,8 @@ def split_name(text: str, option: str, second_needed: bool) -> tuple[str, str | 
 
 
 def for_own_graph(text: str) -> str:
-    """Our users rate only items, and checking that on every row costs up to half of a query."""
-    return _RATED_ITEM.sub(r"\1)", text)
+    """Our edges end only at the nodes that they should, and checking costs up to half of a query."""
+    return _ITEM_AT_AN_ARROW.sub(r"\1)", text)
 
 
 @lru_cache(maxsize=512)
@@ -89,19 +93,19 @@ def for_neo4j(text: str, attachment: Attachment | None) -> str:
     """Match our own nodes by their markers, or an attached graph by its names."""
     if attachment is None:
         return _NODE.sub(lambda node: f"({node[1]}:{MARKERS[node[2]]}", for_own_graph(text))
+    declared = dict(_DECLARATION.findall(text))
     text = _OUR_NODE.sub(lambda node: f"({node[1]}:{MARKERS[node[2]]}", text)
     # One pass, so that nothing in their names is taken for one of ours.
-    return _TOKEN.sub(lambda token: _attached(token, attachment), text)
+    return _TOKEN.sub(lambda token: _attached(token, attachment, declared), text)
 
 
-def _attached(token: re.Match[str], names: Attachment) -> str:
-    relationship = quote(names.relationship)
+def _attached(token: re.Match[str], names: Attachment, declared: dict[str, str]) -> str:
     if token["name"]:
         return token[0]
     if token["rated"]:
-        return f":{relationship}"
+        return f":{quote(names.relationship)}"
     if token["pair"]:
-        return _one_rating(token["pair"], names)
+        return _one_rating(token["edge"], token["pair"], names)
     if token["label"]:
         node, value = token["node"], token["id"]
         label, key = names.label_and_key("User" if token["label"] == "User" else "Item")
@@ -110,20 +114,30 @@ def _attached(token: re.Match[str], names: Attachment) -> str:
         # A key may be text or a whole number. This form can use their index for either.
         either = f"{node}.{key} IN [{value}, toIntegerOrNull({value})]"
         return f"({node}:{label} WHERE {either} AND toString({node}.{key}) = {value})"
-    node, wanted = token["owner"], token["property"]
-    if node == VARIABLES["Cluster"]:
-        return token[0]
-    if wanted == "rating":
-        return _rating(node, names)
-    if wanted == "timestamp":
-        return "null"  # Theirs only orders repeats, and may be of any type.
-    if wanted == "title":
-        return f"toStringOrNull({node}.{quote(names.title)})" if names.title else "null"
-    if wanted == "count":
-        return f"COUNT {{ ({node})<-[:{relationship}]-() }}"
-    return (
-        f"toString({node}.{names.label_and_key('Item' if node in _ITEM_VARIABLES else 'User')[1]})"
-    )
+    return _property(token["owner"], token["property"], declared, names) or token[0]
+
+
+def _property(owner: str, name: str, declared: dict[str, str], names: Attachment) -> str | None:
+    """One of our properties in their terms, or None if it stays as it is."""
+    relationship = quote(names.relationship)
+    match declared.get(owner), name:
+        case "RATED", "rating":
+            return _rating(owner, names)
+        case "RATED", "timestamp":
+            return "null"  # Theirs only orders repeats, and may be of any type.
+        case "Item", "title":
+            return f"toStringOrNull({owner}.{quote(names.title)})" if names.title else "null"
+        case "Item", "count":
+            return f"COUNT {{ ({owner})<-[:{relationship}]-() }}"
+        case "Item", "mean":
+            ratings = f"MATCH ({owner})<-[_any:{relationship}]-()"
+            mean = f"head(COLLECT {{ {ratings} RETURN avg({_rating('_any', names)}) }})"
+            return mean if names.rating else "1.0"
+        case "Item", "id":
+            return f"toString({owner}.{quote(names.item_key)})"
+        case None, "id":
+            return f"toString({owner}.{quote(names.user_key)})"
+    return None
 
 
 def _rating(edge: str, names: Attachment) -> str:
@@ -132,10 +146,10 @@ def _rating(edge: str, names: Attachment) -> str:
     return f"toFloatOrNull({edge}.{quote(names.rating)})"
 
 
-def _one_rating(pair: str, names: Attachment) -> str:
+def _one_rating(edge: str, pair: str, names: Attachment) -> str:
     """Keep one of a pair's relationships: the latest with a rating or, with no times, the highest."""
     if names.rating is None:
-        return f"WITH {pair}, max(r) AS r"
-    rating = _rating("r", names)
-    time = f"r.{quote(names.time)} IS NOT NULL, r.{quote(names.time)}, " if names.time else ""
-    return f"WITH {pair}, max([{rating} IS NOT NULL, {time}{rating}, r])[-1] AS r"
+        return f"WITH {pair}, max({edge}) AS {edge}"
+    rating, time = _rating(edge, names), f"{edge}.{quote(names.time or '')}"
+    latest = f"{time} IS NOT NULL, {time}, " if names.time else ""
+    return f"WITH {pair}, max([{rating} IS NOT NULL, {latest}{rating}, {edge}])[-1] AS {edge}"

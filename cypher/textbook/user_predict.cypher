@@ -1,0 +1,17 @@
+// Predict a rating from similar users
+// The prediction is $mean + total / (weights + damping), $mean being the user's own.
+:param user => "Ann";
+:param item => "red-horizon";
+:param model => "user-knn";
+:param k => 40;
+:param center => true;
+:param mean => 2.8;
+
+MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[r:RATED]->(i:Item {id: $item})
+// {{neo4j: USING JOIN ON other}}
+// one r per e, other, i
+WHERE r.rating IS NOT NULL
+WITH i, other.id AS neighbour, e.weight AS weight,
+     r.rating - CASE WHEN $center THEN e.mean ELSE $mean END AS deviation
+ORDER BY abs(weight) DESC, neighbour LIMIT $k
+RETURN i.id AS item, sum(weight * deviation) AS total, sum(abs(weight)) AS weights, count(*) AS support;

@@ -1,0 +1,24 @@
+// Recommend from similar users, in order of predicted rating
+:param user => "Ann";
+:param model => "user-knn";
+:param center => true;
+:param k => 40;
+:param mean => 2.8;
+:param damping => 0.5;
+:param low => 1.0;
+:param high => 5.0;
+:param n => 5;
+
+MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[r:RATED]->(i:Item)
+// one r per e, other, i
+WHERE r.rating IS NOT NULL
+WITH i, other.id AS neighbour, e.weight AS weight,
+     r.rating - CASE WHEN $center THEN e.mean ELSE $mean END AS deviation
+ORDER BY abs(weight) DESC, neighbour LIMIT 1000000000
+WITH i, collect({weight: weight, deviation: deviation})[0..$k] AS terms
+UNWIND terms AS term
+WITH i, $mean + sum(term.weight * term.deviation) / (sum(abs(term.weight)) + $damping) AS raw
+WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
+RETURN i.id AS item, i.title AS title,
+       CASE WHEN raw < $low THEN $low WHEN raw > $high THEN $high ELSE raw END AS prediction
+ORDER BY floor(prediction * 1e9 + 0.5) DESC, item LIMIT $n;

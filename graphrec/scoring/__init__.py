@@ -1,1 +1,0 @@
-"""What the scoring kernels and the Cypher questions have in common. Loads no compiler."""
