@@ -93,7 +93,7 @@ def test_filters_apply_before_the_cut_in_every_way_of_asking(films, spec, monkey
         ("price<3", [0, 1]),
         ("price=2", [1]),
         ("cost<$20", [0, 2]),
-        ("tags!=nuts", range(2, 32)),
+        (["tags!=nuts", "year<1985"], [2, 3, 4]),
         ("genres=x' OR true //", []),
     ],
 )
