@@ -130,9 +130,12 @@ def _property(owner: str, name: str, declared: dict[str, str], names: Attachment
         case "Item", "count":
             return f"COUNT {{ ({owner})<-[:{relationship}]-() }}"
         case "Item", "mean":
-            ratings = f"MATCH ({owner})<-[_any:{relationship}]-()"
-            mean = f"head(COLLECT {{ {ratings} RETURN avg({_rating('_any', names)}) }})"
-            return mean if names.rating else "1.0"
+            if names.rating is None:
+                return "1.0"
+            return (
+                f"head(COLLECT {{ MATCH ({owner})<-[_any:{relationship}]-() "
+                f"WITH {owner}, avg({_rating('_any', names)}) AS _mean RETURN _mean }})"
+            )
         case "Item", "id":
             return f"toString({owner}.{quote(names.item_key)})"
         case None, "id":
