@@ -369,12 +369,17 @@ class Ratings:
     def to_frame(self, entries: Integers | None = None) -> pd.DataFrame:
         """A row for each entry, or for some: user, item, rating and, if any is known, timestamp."""
         rows = slice(None) if entries is None else entries
+        starts = self.seen.starts
+        users = (
+            row_numbers(starts) if entries is None else starts.searchsorted(entries, "right") - 1
+        )
         frame = pd.DataFrame(
             {
-                "user": self.users.take(row_numbers(self.seen.starts)[rows]),
+                "user": self.users.take(users),
                 "item": self.items.take(self.seen.indices[rows]),
                 "rating": self.seen.values[rows],
-            }
+            },
+            copy=entries is None,
         )
         if self.times is not None:
             frame["timestamp"] = time_column(self.times[rows])

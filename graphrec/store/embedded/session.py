@@ -1,7 +1,7 @@
 """Writing the graph in LadybugDB."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from graphrec import progress
 from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
-from graphrec.core.events import EventChanges
+from graphrec.core.events import EventChanges, Mask
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings, Update
+from graphrec.kernels.arrays import Integers
 from graphrec.store.embedded.bulk_reading import EmbeddedReader
 from graphrec.store.embedded.tables import TABLES, create_missing
 from graphrec.store.protocol import NodeChanges, cluster_nodes
@@ -22,7 +23,8 @@ from graphrec.store.records import FORMAT, Header, ModelRecord
 from graphrec.store.schema import quote
 
 _MOST_WAITING_EDGES = 10_000_000
-_ROWS_PER_COPY = 20_000_000
+# A COPY takes about 200 bytes a row. A checkpoint takes about 40 for each row of the whole table.
+_ROWS_PER_COPY = 8_000_000
 
 
 @dataclass
@@ -89,10 +91,24 @@ class EmbeddedSession(EmbeddedReader):
             "DELETE e",
             events.removed[["user", "item", "type"]].fillna(""),
         )
-        for first in range(0, len(events.added), _ROWS_PER_COPY):
-            rows = events.added[first : first + _ROWS_PER_COPY]
-            self.start_writing(len(rows))
-            self._load("COPY EVENT FROM $rows", rows)
+        for piece in self._pieces(np.ones(len(events.added), bool)):
+            self._load("COPY EVENT FROM $rows", events.added.take(piece))
+
+    def _pieces(self, chosen: Mask) -> Iterator[Integers]:
+        """The positions of the chosen rows, in pieces. Each is written out before the next.
+
+        The first is twice as large, as no checkpoint has yet to fit in memory beside it.
+        """
+        count, first = np.count_nonzero(chosen), 0
+        ends = np.flatnonzero(chosen)[2 * _ROWS_PER_COPY :: _ROWS_PER_COPY].tolist()
+        for last in [*ends, len(chosen)] if count else ():
+            piece = first + np.flatnonzero(chosen[first:last])
+            if first:
+                pa.default_memory_pool().release_unused()
+                self.rows("CHECKPOINT", {})
+            self.start_writing(len(piece))
+            yield piece
+            first = last
 
     def _put_links(self, link: Link, update: Update) -> None:
         found = f"LOAD FROM $rows MATCH (:User {{id: user}})-[r:{link.name}]->(:{link.target} {{id: item}})"
@@ -102,14 +118,8 @@ class EmbeddedSession(EmbeddedReader):
             (change, update.changed),
             (f"COPY {link.name} FROM $rows", update.added),
         ):
-            for first in range(0, len(chosen), _ROWS_PER_COPY):
-                entries = first + np.flatnonzero(chosen[first : first + _ROWS_PER_COPY])
-                if not len(entries):
-                    continue
-                self.start_writing(len(entries))
-                rows = update.ratings.to_frame(entries)
-                rows = rows.reindex(columns=["user", "item", "rating", "timestamp"])
-                self._load(text, rows.astype({"timestamp": "Int64"}))
+            for entries in self._pieces(chosen):
+                self._load(text, _link_rows(update.ratings, entries))
 
     def _put_nodes(self, changes: NodeChanges) -> None:
         label, properties = changes.label, changes.properties
@@ -197,3 +207,10 @@ class EmbeddedSession(EmbeddedReader):
         keys = pd.DataFrame({"key": ids}, dtype="str")
         self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) DETACH DELETE n", keys)
         self.must_compact = True
+
+
+def _link_rows(ratings: Ratings, entries: Integers) -> pd.DataFrame:
+    rows = ratings.to_frame(entries)
+    if ratings.times is None:
+        rows["timestamp"] = pd.arrays.ArrowExtensionArray(pa.nulls(len(rows), pa.int64()))
+    return rows
