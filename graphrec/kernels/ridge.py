@@ -1,5 +1,7 @@
 """Ridge regressions of each item on its candidates: the recipes of item-ridge and learned weights."""
 
+import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,28 +11,31 @@ from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
 from graphrec.kernels.jit import helper, kernel
 from graphrec.kernels.overlap import XY, Overlaps, Vectors, measure, overlaps_for
 from graphrec.kernels.sparse import SQUARES, row_totals, steps_through
-from graphrec.kernels.threads import run_blocks
+from graphrec.kernels.threads import over_blocks, run_blocks
 
 # The most popular items are nearly everyone's candidates, so their products are worked out once.
 # This many take 128 MB, whatever the size of the catalogue.
 HEAD = 4096
-_TOLERANCE = 1e-11
+EXACT = 1e-11  # The solver stops when the residual is this share of what it started as.
 _CHAIN_COST = 2  # An estimate: of looking up a user's chain, in steps of `measure`.
 
 
 @helper
-def _solve(matrix: Floats, size: int, solution: Floats, scratch: Floats) -> None:
-    """Conjugate gradients on the leading block. `scratch[0]` holds the right-hand side."""
+def solve(matrix: Floats, size: int, solution: Floats, scratch: Floats, tolerance: float) -> bool:
+    """Conjugate gradients on the leading block. Returns whether they converged.
+
+    `scratch` has four rows, and the first holds the right-hand side.
+    """
     residual, direction, image, inverse = scratch[0], scratch[1], scratch[2], scratch[3]
     error = 0.0
     for i in range(size):
         solution[i], inverse[i] = 0.0, 1 / matrix[i, i]
         direction[i] = residual[i] * inverse[i]
         error += residual[i] * direction[i]
-    enough = error * _TOLERANCE**2
+    enough = error * tolerance**2
     for _ in range(4 * size):
         if error <= enough:
-            return
+            break
         for i in range(size):
             image[i] = 0.0
         # The matrix is symmetric, so this can go by rows, which vectorises, and four at a time.
@@ -52,6 +57,20 @@ def _solve(matrix: Floats, size: int, solution: Floats, scratch: Floats) -> None
             error += residual[i] * residual[i] * inverse[i]
         for i in range(size):
             direction[i] = residual[i] * inverse[i] + error / before * direction[i]
+    return error <= enough
+
+
+def solve_blocks(
+    run: Callable[[int, int], int], steps: Integers, width: int, description: str
+) -> None:
+    """`run_blocks`, for a kernel that returns how many of its solves did not converge."""
+    if failed := sum(over_blocks(run, steps, width, description)):
+        warnings.warn(
+            f"The regression of {failed:,} of {len(steps):,} items did not converge, so their "
+            "weights are approximate. A higher ridge makes it easier to solve.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
 
 
 class _Gram(NamedTuple):
@@ -139,8 +158,14 @@ def _chained_products(
 
 @kernel
 def _regress_block(
-    gram: _Gram, penalties: Floats, items: Integers, candidates: Sparse, first: int, last: int
-) -> None:
+    gram: _Gram,
+    penalties: Floats,
+    items: Integers,
+    candidates: Sparse,
+    tolerance: float,
+    first: int,
+    last: int,
+) -> int:
     most = np.diff(candidates.starts[first : last + 1]).max() + 1
     matrix, scratch, members = (
         np.empty((most, most)),
@@ -151,6 +176,7 @@ def _regress_block(
     newest = np.full(len(gram.vectors.columns.starts) - 1, -1)
     room = most * gram.longest_outside + 1
     chain, values = np.empty((room, 3), np.int64), np.empty(room)
+    failed = 0
     for owner in range(first, last):
         start, size = (
             candidates.starts[owner],
@@ -166,11 +192,17 @@ def _regress_block(
         for i in range(size):
             matrix[i, i] = gram.diagonal[members[i]] + penalties[members[i]]
             scratch[0, i] = matrix[size, i]
-        _solve(matrix, size, candidates.values[start : start + size], scratch)
+        solution = candidates.values[start : start + size]
+        failed += not solve(matrix, size, solution, scratch, tolerance)
+    return failed
 
 
 def regress_columns(
-    vectors: Vectors, penalties: Floats, items: Integers, candidates: Sparse
+    vectors: Vectors,
+    penalties: Floats,
+    items: Integers,
+    candidates: Sparse,
+    tolerance: float = EXACT,
 ) -> None:
     """Overwrite each item's candidates' values with the ridge regression of its column on theirs."""
     counts = np.diff(vectors.rows.starts)
@@ -186,9 +218,9 @@ def regress_columns(
         counts[places < 0].max(initial=0),
     )
     run_blocks(partial(_head_block, gram, head), gram.steps[head], len(counts), "Comparing")
-    regress = partial(_regress_block, gram, penalties, items, candidates)
+    regress = partial(_regress_block, gram, penalties, items, candidates, tolerance)
     width = len(vectors.columns.starts) + len(counts)
-    run_blocks(regress, 4 * np.diff(candidates.starts) ** 2, width, "Solving")
+    solve_blocks(regress, 4 * np.diff(candidates.starts) ** 2, width, "Solving")
 
 
 class Learning(NamedTuple):
@@ -231,7 +263,7 @@ def _add_rating(
 
 
 @kernel
-def _learn_block(job: Learning, items: Integers, learned: Floats, first: int, last: int) -> None:
+def _learn_block(job: Learning, items: Integers, learned: Floats, first: int, last: int) -> int:
     residuals, raters, candidates = job.residuals, job.raters, job.candidates
     most = np.diff(candidates.starts[first : last + 1]).max()
     matrix, scratch = np.empty((2 * most, 2 * most)), np.empty((4, 2 * most))
@@ -241,6 +273,7 @@ def _learn_block(job: Learning, items: Integers, learned: Floats, first: int, la
         np.empty(most + 1),
         np.empty(most, np.int64),
     )
+    failed = 0
     for owner in range(first, last):
         start, end = candidates.starts[owner], candidates.starts[owner + 1]
         for slot in range(start, end):
@@ -260,9 +293,10 @@ def _learn_block(job: Learning, items: Integers, learned: Floats, first: int, la
             matrix[a, a] += job.offset_ridge if a % 2 else job.slope_ridge
             for b in range(a):
                 matrix[b, a] = matrix[a, b]
-        _solve(matrix, size, learned[2 * start : 2 * end], scratch)
+        failed += not solve(matrix, size, learned[2 * start : 2 * end], scratch, EXACT)
         for slot in range(start, end):
             places[candidates.indices[slot]] = most
+    return failed
 
 
 def learn_slopes_and_offsets(job: Learning, items: Integers) -> Floats:
@@ -271,7 +305,7 @@ def learn_slopes_and_offsets(job: Learning, items: Integers) -> Floats:
     """
     learned, sizes = np.empty(2 * len(job.candidates.values)), np.diff(job.candidates.starts)
     steps = 20 * sizes**2 + 2000 * np.diff(job.raters.starts)[items]
-    run_blocks(
+    solve_blocks(
         partial(_learn_block, job, items, learned), steps, len(job.raters.starts), "Learning"
     )
     return learned.reshape(-1, 2)
