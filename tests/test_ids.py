@@ -98,6 +98,11 @@ def test_lists_are_split_alike(text):
     assert matrix.toarray().tolist() == [[1, 1], [0, 1]]
 
 
+def test_descriptions_with_commas_are_still_text():
+    notes = [f"red{n} kite, small{n}, light{n} frame" for n in range(9)]
+    assert guess_features(pd.DataFrame({"notes": notes})) == {"notes": "text"}
+
+
 def test_prices_are_numbers():
     prices = pd.Series(["$8.50", "8,50 €", "$1,200", "USD 3", "ask"])
     assert property_numbers(prices).fillna(-1).tolist() == [8.5, 8.5, 1200, 3, -1]

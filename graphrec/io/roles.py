@@ -162,10 +162,20 @@ def _refuse_wide(table: Table) -> None:
     gaps = len(first) != len(table.sample[1]) or any(len(row) < len(first) / 2 for row, _ in grid)
     one_row_each = first.is_unique and (table.width > 3 or looks_like_scale(grid[0][0]))
     if gaps or (table.header and one_row_each):
-        option = _option(table, {"user": 0, "item": 1})
+        option = _example(table, {"user": 0, "item": 1})
         raise DataError(
             f"{table.name} has no item column. {WIDE_HINT} If {table.label(1)} holds items, give {option}."
         )
+
+
+def _example(table: Table, roles: Roles) -> str:
+    """The --columns for these roles and, if another column could be it, for a rating."""
+    for at, cells in enumerate(table.sample):
+        numbers, bad = as_numbers(cells)
+        fits = not bad.any() and numbers.any() and looks_like_scale(numbers)
+        if fits and at not in roles.values() and not roles.keys() & {"rating", "count", "event"}:
+            roles = roles | {"rating": at}
+    return _option(table, roles)
 
 
 def _place_user_and_item(table: Table, roles: Roles, free: list[int]) -> None:
@@ -174,39 +184,35 @@ def _place_user_and_item(table: Table, roles: Roles, free: list[int]) -> None:
     aside = {roles.get("timestamp"), event if table.width > 2 else None}
     aside |= {at for at in free if table.width > 2 and _has_fractions(table.sample[at])}
     order = [at for at in range(table.width) if at not in aside and table.label(at) != "''"]
-    if (
-        table.header is None
-        and not roles.keys() & {"user", "item", "order"}
-        and len(set(order) & set(free)) < 2
-    ):
-        raise DataError(
-            f"{table.name}: cannot tell what its columns are. Give their roles, such as --columns user,item."
-        )
     user = roles.get("user", roles.get("order"))
     if is_guess := user is None:
         is_name = "item" in roles and title is not None and table.label(title).lower() == "'name'"
         user = next((at for at in order[:1] if at in free or (is_name and at == title)), None)
-    following = [at for at in order if user is not None and at > user][:1]
-    item = next(
-        (at for at in following if at in (*free, title, event)), None if is_guess else title
-    )
+    following = (at for at in order if user is not None and at > user)
+    item = next(following, -1)
+    if item not in (*free, title, event):
+        item = -1 if is_guess or title is None else title
     item = roles.get("item", item)
-    if user is None or (is_guess and item is None):
-        unplaced = (
-            f"If {table.label(at)} holds users, give {_option(table, {'user': at})}." for at in free
+    if user is None or item < 0:
+        lacking = "user" if is_guess else "item"
+        others = (
+            free if is_guess else [at for at in order if at == event or at not in roles.values()]
         )
+        option = f"--columns {lacking}=NAME"
+        if table.header is None:
+            option = "--columns user,item"
+        elif others and (not is_guess or "item" in roles):
+            option = _example(
+                table,
+                {role: at for role, at in roles.items() if at != others[0]} | {lacking: others[0]},
+            )
+        advice = f" If it is one person's list, add one. {_NOT_RATINGS}" if is_guess else ""
         raise DataError(
-            f"{table.name} has no user column. If it is one person's list, add one. "
-            f"{next(unplaced, 'If a column holds users, name it with --columns.')} {_NOT_RATINGS}"
+            f"{table.name} has no {lacking} column by a usual name. Name one, as in {option}.{advice}"
         )
-    if item is None:
-        other = next((at for at in (*free, event) if at is not None), None)
-        option = "--columns item=NAME" if other is None else _option(table, {"item": other})
-        raise DataError(f"{table.name} has no item column. Name it, as in {option}.")
-    for role in [
-        role for role, at in roles.items() if at in (user, item) and role in ("title", "event")
-    ]:
-        del roles[role]
+    for role in ("title", "event"):
+        if roles.get(role) in (user, item):
+            del roles[role]
     roles |= {"item": item} | ({"user": user} if is_guess else {})
 
 
@@ -220,14 +226,15 @@ def _place_value(
 ) -> None:
     """Find a rating among the columns with no usual name, or ask."""
     for at in free:
-        numbers, bad = as_numbers(table.cells[at])
+        is_value = table.label(at) == "'value'" or (
+            by_position and len(free) == 1 and "event" not in roles
+        )
+        numbers, bad = as_numbers(table.cells[at] if is_value else table.sample[at])
         rating, count, neither = (
             _option(table, roles | {role: column})
             for role, column in (("rating", at), ("count", at), ("rating", -1))
         )
-        if table.label(at) == "'value'" or (
-            by_position and len(free) == 1 and "event" not in roles
-        ):
+        if is_value:
             if not settled and not bad.any() and not looks_like_scale(numbers):
                 raise DataError(
                     f"{table.name}: {table.label(at)} runs from {numbers.min():g} to {numbers.max():g}, "
@@ -251,31 +258,17 @@ def _is_verdict(table: Table, column: int) -> bool:
 
 def _check_shape(table: Table, roles: Roles, free: list[int], by_position: bool) -> None:
     """Refuse a guess that the values speak against."""
-    users, items = (
-        table.sample[roles.get("user", roles.get("order", 0))],
-        table.sample[roles["item"]],
-    )
-    option = _option(
-        table, {role: roles[role] for role in roles if role in ROLES[:3] or not table.header}
-    )
+    users = table.sample[roles.get("user", roles.get("order", 0))]
+    items, option = table.sample[roles["item"]], _option(table, roles)
     if users.is_unique and items.str.fullmatch(r"\[.*\]|.*\|.*|\d+( \d+)+").mean() >= 0.5:
         raise DataError(f"{table.name} has lists for items. {LISTS_HINT} Otherwise give {option}.")
     if not by_position:
         return
     unplaced = [at for at in free if at not in roles.values()]
     if unplaced or (table.header is None and roles["item"] != 1):
-        numbers = ((at, *as_numbers(table.sample[at])) for at in unplaced)
-        scales = [
-            at
-            for at, values, bad in numbers
-            if not bad.any() and looks_like_scale(values) and values.any()
-        ]
-        example = _option(
-            table, ({"rating": scales[0]} if scales and "event" not in roles else {}) | roles
-        )
         raise DataError(
             f"{table.name}: cannot tell what its {table.width} columns are. Give their roles, such "
-            f"as {example}." + f" {LISTS_HINT} {_NOT_RATINGS}" * users.is_unique
+            f"as {_example(table, roles)}." + f" {LISTS_HINT} {_NOT_RATINGS}" * users.is_unique
         )
     if len(users) >= 15 and users.is_unique and items.is_unique:
         raise DataError(

@@ -29,10 +29,8 @@ def numbers_in(table: Table, column: int, role: str) -> Floats:
     if role == "count" and table.delimiter == ",":  # Where commas separate, they are no decimals.
         cells = cells.str.replace(r"^\s*(-?[1-9]\d{0,2}),(\d{3})\s*$", r"\1\2", regex=True)
     elif role == "count" and table.delimiter == ";":
-        unclear = (
-            cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")
-            & ~cells.str.fullmatch(r"-?0\.\d+|.*\.\d\d?").any()
-        )
+        has_decimals = cells.str.fullmatch(r"-?0\.\d+|.*\.\d\d?").any()
+        unclear = cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}") & (not has_decimals)
         table.refuse(
             unclear,
             column,

@@ -25,6 +25,20 @@ class Content(Method):
 
     Properties become one-hot, TF-IDF or numeric features, compared by cosine or by
     1 / (1 + Euclidean distance). Scores are those of item-knn (or user-knn).
+
+    Args:
+        of: "items" or "users": whose properties to compare.
+        features: Properties joined by +, each perhaps with a kind, as in "genres+title:text".
+            By default, every property that can describe a node.
+        similarity: "cosine" or "euclidean".
+        standardize: Give each numeric property mean 0 and variance 1.
+        negative: Keep negative weights too, chosen by absolute value.
+        amplify: The power that weights are raised to.
+
+    Example:
+        >>> model = graphrec.Content(features="genres").fit("ratings.csv", items="films.csv")
+        >>> len(model.recommend("Ann", 3))
+        3
     """
 
     name: ClassVar[str] = "content"

@@ -27,9 +27,15 @@ def _kind_of(cells: pd.Series) -> str | None:
     if cells.nunique() < 2:
         return None
     entries = list_entries(cells)
-    if entries.str.count(r"\s+").mean() >= 3:
+    if _is_prose(entries):
         return "text"
-    return "category" if entries.nunique() <= max(0.8 * len(entries), 10) else None
+    if entries.nunique() <= max(0.8 * len(entries), 10):
+        return "category" if len(entries) else None
+    return "text" if _is_prose(cells) else None
+
+
+def _is_prose(texts: pd.Series) -> bool:
+    return bool(texts.str.count(r"\s+").mean() >= 3)
 
 
 def parse_features(spec: str, catalogue: pd.DataFrame) -> dict[str, str]:
