@@ -88,13 +88,7 @@ def _apply_live_changes(store: Store, prepare: Callable[[Session], list[Change]]
     def prepare_if_current(session: Session) -> list[Change]:
         if not migrations.is_current(require_own_ratings(session)):
             raise _OldFormatError
-        changes = prepare(session)
-        if session.dialect == "neo4j":  # INTERIM
-            from graphrec.store.live import apply_changes
-
-            apply_changes(session, changes)
-            return []
-        return changes
+        return prepare(session)
 
     try:
         store.live(prepare_if_current)

@@ -32,9 +32,8 @@ _COLUMN_TYPES = {
     "amount": pa.float64(),
 }
 # The embedded engine joins rows with all the relationships of a type, however few the rows are.
-# Up to this many pairs, it is faster to look them up a few at a time.
+# Up to this many pairs, it is faster to look them up one by one.
 _MOST_PAIRS_LOOKED_UP = 1000
-_PAIRS_PER_LOOKUP = 25
 
 
 def ratings_of(session: Session, user: str) -> dict[str, float | None]:
@@ -87,19 +86,18 @@ def apply_changes(session: Session, changes: Sequence[Change]) -> None:
 def _relationships(
     session: Session, pairs: Pairs, name: str, wanted: str
 ) -> Iterator[tuple[Pair, Row]]:
-    keys, returned = list(pairs), f"RETURN u.id, i.id, {wanted}"
-    if session.dialect == "embedded" and len(keys) <= _MOST_PAIRS_LOOKED_UP:
-        text = f"MATCH (u:User)-[r:{name}]->(i:Item) WHERE u.id IN $users AND i.id IN $items "
-        rows: list[Row] = []
-        for first in range(0, len(keys), _PAIRS_PER_LOOKUP):
-            some = set(keys[first : first + _PAIRS_PER_LOOKUP])
-            users, items = (list(set(ids)) for ids in zip(*some, strict=True))
-            found = session.run(text + returned, users=users, items=items)
-            rows += (row for row in found if (row[0], row[1]) in some)
+    if session.dialect == "embedded" and len(pairs) <= _MOST_PAIRS_LOOKED_UP:
+        text = f"{_one_pair(name)} RETURN {wanted}"
+        for (user, item), pair in pairs.items():
+            yield from ((pair, row) for row in session.run(text, user=user, item=item))
     else:
-        text = f"{_BOTH_NODES} MATCH (u)-[r:{name}]->(i) {returned}"
-        rows = _for_rows(session, ("user", "item"), keys, text)
-    return ((pairs[row[0], row[1]], row[2:]) for row in rows)
+        text = f"{_BOTH_NODES} MATCH (u)-[r:{name}]->(i) RETURN user, item, {wanted}"
+        for user, item, *row in _for_rows(session, ("user", "item"), list(pairs), text):
+            yield pairs[user, item], row
+
+
+def _one_pair(relationship: str) -> str:
+    return f"MATCH (u:User {{id: $user}})-[r:{relationship}]->(i:Item {{id: $item}})"
 
 
 @dataclass(slots=True)
@@ -129,21 +127,22 @@ def _write_nodes(session: Session, pairs: Pairs, revision: int) -> None:
 
 
 def _write_relationships(session: Session, pairs: Pairs) -> None:
-    entries, events = [], []
+    added, changed, events = [], [], []
     for (user, item), pair in pairs.items():
         if pair.cleared:
             for name in ("RATED", "EVENT") if session.require_data().has_events else ("RATED",):
-                text = f"MATCH (u:User {{id: $user}})-[r:{name}]->(i:Item {{id: $item}}) DELETE r"
-                session.run(text, user=user, item=item)
-        if pair.entry and (pair.cleared or pair.entry != pair.stored):
-            entries.append((user, item, *pair.entry))
+                session.run(f"{_one_pair(name)} DELETE r", user=user, item=item)
+        if pair.entry and (pair.cleared or pair.stored is None):
+            added.append((user, item, *pair.entry))
+        elif pair.entry and pair.entry != pair.stored:
+            changed.append((user, item, *pair.entry))
         events += [(user, item, *event) for event in pair.events[pair.kept_events :]]
-    _for_rows(
-        session,
-        ("user", "item", "amount", "moment"),
-        entries,
-        _BOTH_NODES + "MERGE (u)-[r:RATED]->(i) SET r.rating = amount, r.timestamp = moment",
-    )
+    for rows, text in (
+        (added, "CREATE (u)-[:RATED {rating: amount, timestamp: moment}]->(i)"),
+        # Unlike MATCH, the embedded engine's MERGE looks each pair up.
+        (changed, "MERGE (u)-[r:RATED]->(i) SET r.rating = amount, r.timestamp = moment"),
+    ):
+        _for_rows(session, ("user", "item", "amount", "moment"), rows, _BOTH_NODES + text)
     _for_rows(
         session,
         ("user", "item", "event_type", "order_id", "amount", "moment"),

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from threading import Timer
+from threading import Thread, Timer, current_thread
 
 from graphrec import progress
 from graphrec.errors import StoreError
@@ -37,7 +37,7 @@ _SCANNING_BUFFER = GB // 2  # A writer reads the graph through once, so caching 
 _PAUSE_SECONDS = 0.3  # A pause in live changes this long brings a checkpoint.
 # With this much of the journal unapplied, the next change applies it and does not leave it all to
 # the next question.
-_MOST_UNAPPLIED_BYTES = 2_000_000
+_MOST_UNAPPLIED_BYTES = 4_000_000
 
 
 class EmbeddedStore:
@@ -184,17 +184,23 @@ class EmbeddedStore:
     def _settle_after_a_pause(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = Timer(_PAUSE_SECONDS, self._settle, [_PAUSE_SECONDS])
+        self._timer = Timer(_PAUSE_SECONDS, lambda: self._settle(_PAUSE_SECONDS, current_thread()))
         self._timer.daemon = False  # So that a program that just ends leaves one file too.
         self._timer.start()
 
-    def _settle(self, seconds: float) -> None:
-        """Try for so long, without holding up readers. What fails is left for the next session."""
+    def _settle(self, seconds: float, timer: Thread | None) -> None:
+        """Leave the graph as one file, if the sessions that are reading end within this time.
+
+        Whatever is left undone, the next session finds in the journal.
+        """
         deadline = time.monotonic() + seconds
         with suppress(OSError, StoreError):
             while self._journal.path.exists():
                 with self._files() as exists:
-                    if not exists or self._original.settle() or time.monotonic() >= deadline:
+                    if not exists or self._timer is not timer:  # A later change has its own timer.
+                        return
+                    if self._original.has_no_readers() or time.monotonic() >= deadline:
+                        self._original.catch_up(settle=True)
                         return
                 time.sleep(0.02)
 
@@ -203,6 +209,6 @@ class EmbeddedStore:
         if timer:
             timer.cancel()
         if self._had_data:
-            self._settle(_PAUSE_SECONDS if timer else 0)
+            self._settle(_PAUSE_SECONDS if timer else 0, None)
         self._original.forget_snapshot()
         self._had_data = False

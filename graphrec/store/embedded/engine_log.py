@@ -87,32 +87,33 @@ def repair(graph: Path) -> None:
 @contextmanager
 def appending(graph: Path) -> Iterator[ladybug.Connection]:
     """A connection whose changes go to the log alone, so that readers are not disturbed."""
-    seal = read_seal(first_page(graph)) or Seal()
-    write_seal(graph, seal)  # Fail now if the file is read-only.
+    seal_log(graph)  # Raises OSError if the file is read-only.
     with _changing_in_place(graph) as connection:
         create_beside(graph, ".wal")
         yield connection
-    log = read_log(graph)
-    write_seal(graph, Seal(seal.file_checksum, len(log), zlib.crc32(log)))
 
 
-def checkpoint(graph: Path) -> None:
-    """Move the log into the file. This also needs the `readers` lock, exclusively."""
-    if log := read_log(graph):
-        if shutil.disk_usage(graph).free < min(size_of(graph), _MOST_CHECKPOINT_BYTES):
-            raise OSError("there is too little free space for a checkpoint")
-        verify(graph, str(graph))  # Or the new checksum would hide the damage.
-        write_seal(graph, Seal(UNKNOWN, len(log), zlib.crc32(log)), durable=True)
-        with _changing_in_place(graph) as connection:
-            create_beside(graph, ".shadow")
-            execute(connection, "CHECKPOINT", {})
+def seal_log(graph: Path, *, checkpointing: bool = False) -> None:
+    """Record the log as it is now, after a commit."""
+    log, seal = read_log(graph), read_seal(first_page(graph)) or Seal()
+    file_checksum = UNKNOWN if checkpointing else seal.file_checksum
+    write_seal(graph, Seal(file_checksum, len(log), zlib.crc32(log)), durable=checkpointing)
+
+
+def checkpoint(graph: Path, connection: ladybug.Connection) -> None:
+    """Move the log into the file. No session may be reading."""
+    if shutil.disk_usage(graph).free < min(size_of(graph), _MOST_CHECKPOINT_BYTES):
+        raise OSError("there is too little free space for a checkpoint")
+    verify(graph, str(graph))  # Or the new checksum would hide the damage.
+    seal_log(graph, checkpointing=True)
+    create_beside(graph, ".shadow")
+    execute(connection, "CHECKPOINT", {})
     delete_log(graph)
-    if log or (read_seal(first_page(graph)) or Seal()).file_checksum == UNKNOWN:
-        seal_file(graph)
+    seal_file(graph)
 
 
 def _finish_checkpoint(graph: Path) -> None:
-    """No session is reading: the checkpoint had the `readers` lock, and each one repairs first."""
+    """No session is reading: none was when the checkpoint began, and each one repairs first."""
     with _changing_in_place(graph) as connection:
         if beside(graph, ".wal").exists():
             execute(connection, "CHECKPOINT", {})

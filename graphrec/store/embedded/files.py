@@ -17,7 +17,7 @@ from graphrec.files import GRAPH_MAGIC
 
 # writer:  one load, build or forget at a time. Nothing else waits for it.
 # files:   held while the graph's files are opened or changed, and never while waiting for long.
-# readers: shared by every session, and exclusive during a checkpoint.
+# readers: shared by every session. A checkpoint is made only when nobody holds it.
 Lock = Literal["writer", "files", "readers"]
 
 GB = 1 << 30

@@ -72,45 +72,42 @@ class Original:
             )
         return self.snapshot()
 
-    def catch_up(self) -> None:
-        """Apply the journal's new changes to the engine's log, and checkpoint if that is long."""
-        before = size_of(self._log)
-        if self._apply_journal() and (after := size_of(self._log)) > _LONG_LOG_BYTES:
-            with suppress(OSError, StoreError):  # The changes are safe, and can be seen.
-                self._checkpoint(_PATIENCE_SECONDS * (after.bit_length() > before.bit_length()))
+    def catch_up(self, *, settle: bool = False) -> None:
+        """Apply the journal's new changes to the engine's log, and checkpoint if that is long.
 
-    def _apply_journal(self) -> bool:
-        snapshot = self.snapshot()
+        With `settle`, checkpoint in any case, unless a session is reading.
+        """
+        snapshot, before = self.snapshot(), size_of(self._log)
         changes, version = self.journal.read(snapshot.version)
-        if not changes:
-            return False
+        if not changes and not (settle and self.has_no_readers()):
+            return
         engine_log.check_room_for(self._path, self.journal.unapplied_bytes(snapshot.version))
         self._opened = None
         with engine_log.appending(self._path) as connection:
-            session = EmbeddedSession(self._address, ExitStack())
-            session.use(connection, snapshot)
-            session.rows("BEGIN TRANSACTION", {})
-            apply_changes(session, changes)
-            set_version(session, version)
-            session.rows("COMMIT", {})
-        return True
+            if changes:
+                session = EmbeddedSession(self._address, ExitStack())
+                session.use(connection, snapshot)
+                session.rows("BEGIN TRANSACTION", {})
+                apply_changes(session, changes)
+                set_version(session, version)
+                session.rows("COMMIT", {})
+                engine_log.seal_log(self._path)
+            after = size_of(self._log)
+            is_long, doubled = after > _LONG_LOG_BYTES, after.bit_length() > before.bit_length()
+            if (settle or is_long) and self.has_no_readers(is_long and doubled):
+                with suppress(OSError, StoreError):  # The changes are safe, and can be seen.
+                    engine_log.checkpoint(self._path, connection)
+                    self._delete_journal()
 
-    def settle(self) -> bool:
-        """Leave the graph as one file. False if a session is reading, and so prevents it."""
-        self._apply_journal()
-        return self._checkpoint(0)
+    def has_no_readers(self, patiently: bool = False) -> bool:
+        """If so that stays true, as a session needs the `files` lock to begin."""
+        with locked(self._path, "readers", seconds=_PATIENCE_SECONDS * patiently) as alone:
+            return alone
 
-    def _checkpoint(self, seconds: float) -> bool:
-        """Call this only when the whole journal has been applied."""
-        with locked(self._path, "readers", seconds=seconds) as alone:
-            if not alone:
-                return False
-            self._opened = None
-            engine_log.checkpoint(self._path)
+    def _delete_journal(self) -> None:
         with locked(self._path, "writer", seconds=0) as no_writer:
             if no_writer:  # A writer needs the journal for its working copy.
                 self.journal.path.unlink(missing_ok=True)
-        return True
 
     def forget_snapshot(self) -> None:
         self._opened = None
