@@ -33,7 +33,7 @@ class Twin:
                 self.raters.setdefault(item, {})[user] = rating
         values = [rating for rated in ratings.values() for rating in rated.values()]
         self.low, self.high, self.mean = min(values), max(values), np.mean(values)
-        self.pivot = 0 if implicit else self.low + (self.high - self.low) / 4
+        self.pivot = 0 if implicit else min(self.low, 1) + (self.high - min(self.low, 1)) / 4
         self.edges = self.make_edges()
         self.stored = getattr(self, "stored", self.edges)  # As the graph holds them.
 
@@ -83,13 +83,14 @@ class Twin:
             rows.append(
                 (
                     -round(neutral if source == "popular" else score, 9),
+                    source == "popular" and np.mean([*self.raters[item].values()]) <= self.pivot,
                     -popularity,
                     item,
                     score,
                     source,
                 )
             )
-        return [row[2:] for row in sorted(rows)[:n]]
+        return [row[3:] for row in sorted(rows)[:n]]
 
 
 class Neighbours(Twin):
@@ -528,7 +529,9 @@ class ItemRidge(RP3beta):
             for source, weight in zip(
                 sources, np.linalg.solve(gram[np.ix_(c, c)] + penalty, gram[c, j]), strict=True
             ):
-                if weight > 0 or p["negative"]:
+                given = [*self.raters[target].values(), self.mean]
+                weight *= max(np.mean(given) - self.pivot, 0) / (self.mean - self.pivot)
+                if round(weight, 12) > 0 or (round(weight, 12) and p["negative"]):
                     edges[source, target] = {"weight": round(weight, 12)}
         return edges
 

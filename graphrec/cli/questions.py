@@ -1,6 +1,7 @@
 """Commands that ask a model."""
 
 import csv
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -18,23 +19,23 @@ from graphrec.errors import UsageError
 
 
 def _split_items(
-    _ctx: click.Context, _option: click.Parameter, text: str | None
+    _ctx: click.Context, _option: click.Parameter, texts: tuple[str, ...]
 ) -> list[str] | None:
-    """As in CSV, an id that holds a comma goes in double quotes."""
-    return None if text is None else next(csv.reader([text], skipinitialspace=True), [])
+    """As in CSV, an id that holds a comma goes in double quotes. Repeated options add up."""
+    rows = (next(csv.reader([text], skipinitialspace=True), []) for text in texts)
+    return [item for row in rows for item in row if item.strip()] if texts else None
+
+
+def _items_option(name: str, help_: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(name, metavar="ITEM,...", multiple=True, callback=_split_items, help=help_)
 
 
 @click.command()
 @click.argument("users", metavar="[USER]...", nargs=-1)
-@click.option(
-    "--basket",
-    metavar="ITEM,...",
-    callback=_split_items,
-    help="Recommend for these items, with no user.",
-)
+@_items_option("--basket", "Recommend for these items, with no user. The latest goes last.")
 @click.option("--all", "everyone", is_flag=True, help="Recommend for every user.")
-@click.option("--allow", metavar="ITEM,...", callback=_split_items, help="List only these items.")
-@click.option("--deny", metavar="ITEM,...", callback=_split_items, help="Never list these items.")
+@_items_option("--allow", "List only these items.")
+@_items_option("--deny", "Never list these items.")
 @click.option(
     "--where",
     metavar="CONDITION",
@@ -83,7 +84,9 @@ def recommend(
             note("No item that could be listed passes these filters.")
     else:
         for user in sorted(set(users) - set(lists[lists["source"] != "popular"]["user"])):
-            note(f"Nothing speaks for '{user}' (is the id right?), so this lists popular items.")
+            note(
+                f"The model has nothing for '{user}' (is the id right?), so this lists popular items."
+            )
     show(lists, **output)
 
 
@@ -151,7 +154,7 @@ def path(user: str, other: str, model: str | None, **output: Any) -> None:
 
 @click.command()
 @click.option("--item", metavar="ITEM", help="List the items most like this one.")
-@click.option("--user", metavar="USER", help="List the users who best speak for this one.")
+@click.option("--user", metavar="USER", help="List the users most like this one.")
 @click.option("--all", "every_item", is_flag=True, help="List the neighbours of every item.")
 @length_option
 @model_option

@@ -9,7 +9,7 @@ from graphrec.core.edges import SIMILAR_ITEM, Edges, EdgeType
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import Purpose, Rule
 from graphrec.errors import UsageError
-from graphrec.kernels.arrays import WEIGHT_GRID, Integers, Sparse, starts_of
+from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers, Sparse, starts_of
 from graphrec.kernels.ridge import regress_columns
 from graphrec.methods.base import Method
 from graphrec.methods.lists import listed_edges
@@ -34,7 +34,8 @@ class ItemRidge(Method):
 
     With c an item j's `keep` best candidates by rp3beta, solve
     (G[c, c] + diag(ridge + dropout x count(c))) w = G[c, j], where G = X' D X and D weighs a user
-    by count^-user_discount. It is Steck's EASE (2019) made local. Scores are those of item-knn.
+    by count^-user_discount. It is Steck's EASE (2019) made local. That predicts who rates j,
+    so on ratings w is then multiplied by how well j is liked. Scores are those of item-knn.
 
     Example:
         >>> graphrec.ItemRidge(keep=20).fit("ratings.csv").recommend("Ann", n=1)["item"].item()
@@ -76,10 +77,21 @@ class ItemRidge(Method):
             np.arange(len(ratings.items)) if nodes is None else nodes,
             Sparse(starts_of(lists.sizes), edges.sources, edges.properties["weight"]),
         )
-        weights = edges.properties["weight"] = (
-            np.rint(edges.properties["weight"] * WEIGHT_GRID) / WEIGHT_GRID
-        )
+        weights = edges.properties["weight"] * liking(ratings)[edges.targets]
+        weights = edges.properties["weight"] = np.rint(weights * WEIGHT_GRID) / WEIGHT_GRID
         return (edges.only(weights != 0 if self.negative else weights > 0),)
+
+
+def liking(ratings: Ratings) -> Floats:
+    """Each item's mean vote over the mean of all votes: 0 if it is disliked, 1 on implicit data.
+
+    One imaginary rating at the overall mean keeps a single rater from deciding it.
+    """
+    scale, counts = ratings.scale, ratings.item_counts
+    if scale.implicit or scale.dislikes(scale.mean):
+        return np.ones(len(counts))
+    means = (np.nan_to_num(ratings.item_means) * counts + scale.mean) / (counts + 1)
+    return np.maximum(means - scale.pivot, 0.0) / (scale.mean - scale.pivot)
 
 
 def check_candidates(name: str, keep: int, ratings: Ratings) -> int:

@@ -111,6 +111,9 @@ class Batch:
         if self._candidates.allowed is not None:  # Asked for, though nobody has rated them.
             order = np.append(order, np.setdiff1d(np.arange(len(counts)), order))
         order = order[self._request.admitted[order]]
+        order = order[
+            np.argsort(self._rule.scale.dislikes(ratings.item_means[order]), kind="stable")
+        ]
         return order.astype(np.uint32), counts[order].astype(float)
 
 

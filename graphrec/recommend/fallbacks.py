@@ -1,6 +1,7 @@
 """Filling a list with popular items where a rule has too little to say."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from heapq import merge
 from itertools import islice
 from numbers import Integral
@@ -71,12 +72,22 @@ def popular(
     history: History | None = None,
     candidates: Candidates = ANY_UNSEEN,
 ) -> list[Row]:
-    """The item and title of the most rated items that the user has not seen."""
+    """The item and title of the most rated items that the user has not seen.
+
+    Those that their raters disliked come last.
+    """
     user, seen = (history.user or "", len(history.ratings)) if history else ("", 0)
     query = Query("popular", unseen=not candidates.include_seen)
     least = int(candidates.allowed is None)  # What is asked for is listed even if unrated.
 
+    @cache
     def ranking(count: int) -> list[Row]:
         return session.ask(query, user=user, least=least, n=count, reach=count + seen)
 
-    return candidates.first(ranking, n)
+    def disliked(row: Row) -> bool:
+        return row[3] is not None and bool(scale.dislikes(row[3]))
+
+    rows = candidates.first(ranking, n, lambda row: not disliked(row))
+    if len(rows) < n and not scale.implicit:
+        rows += candidates.first(ranking, n - len(rows), disliked)
+    return rows
