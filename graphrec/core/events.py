@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphrec.core.ids import number_ids
+from graphrec.core.ids import as_id_column, number_ids
 from graphrec.core.times import NO_TIME, time_column
 from graphrec.kernels.arrays import Floats, Indices, Integers, pair_numbers, starts_of
 
@@ -125,6 +125,37 @@ class EventChanges(NamedTuple):
     removed: pd.DataFrame
 
 
+def with_guests(users: pd.Series, orders: pd.Series) -> pd.Series:
+    """A column of users, with each missing one named as the guest of the row's order."""
+    guests = users.isna().to_numpy()
+    if not guests.any():
+        return users
+    known, visitors = as_id_column(users[~guests]), GUEST_PREFIX + as_id_column(orders[guests])
+    places = np.where(guests, len(known) + np.cumsum(guests), np.cumsum(~guests)) - 1
+    return pd.Series(known.append(visitors).take(places))
+
+
+def latest_rows(
+    users: Indices, items: Indices, times: Integers | None
+) -> tuple[Integers, Integers]:
+    """Each pair's latest row in the order of the pairs, and all rows of pairs that have several.
+
+    Of equally late rows the last one wins.
+    """
+    pairs = pair_numbers(users, items)
+    order = np.argsort(pairs)
+    pairs.sort()
+    same_as_next = np.append(pairs[1:] == pairs[:-1], False)[: len(pairs)]
+    places = np.flatnonzero(same_as_next | np.roll(same_as_next, 1))
+    if not len(places):
+        return order, places
+    rows = order[places]
+    keys = (rows, pairs[places]) if times is None else (rows, times[rows], pairs[places])
+    del pairs
+    order[places] = rows[np.lexsort(keys)]
+    return order[~same_as_next], order[places]
+
+
 def summed_without_identity(events: Events) -> Events:
     """Add up the rows with no time and no order, by user, item and type. The result is sorted."""
     events = events.sorted()
@@ -157,6 +188,11 @@ def run_starts(*keys: NDArray[Any]) -> Mask:
 def among(keys: Integers, wanted: Integers) -> Mask:
     """Which keys are among the wanted ones. A hash table is faster here than `np.isin`."""
     return pd.Series(keys, copy=False).isin(wanted).to_numpy(copy=True)
+
+
+def among_ids(ids: pd.Index, wanted: pd.Index | pd.Series) -> Mask:
+    """`among` for text. `Index.isin` would go through the wanted ones in Python."""
+    return pd.Index(wanted.unique(), dtype="str").get_indexer(ids) >= 0
 
 
 def sort_key(*keys: NDArray[Any]) -> Integers:

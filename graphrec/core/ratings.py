@@ -14,11 +14,14 @@ from graphrec.core.events import (
     Events,
     Mask,
     among,
+    among_ids,
+    latest_rows,
     sort_key,
     summed_without_identity,
     totals,
+    with_guests,
 )
-from graphrec.core.ids import Label, as_id_column, number_ids, positions, sorted_ids
+from graphrec.core.ids import Label, number_ids, positions, sorted_ids
 from graphrec.core.scale import IMPLICIT, Kind, Scale
 from graphrec.core.times import NO_TIME as NO_TIME
 from graphrec.core.times import time_array, time_column
@@ -100,7 +103,7 @@ class Ratings:
             goal: The type that the summaries are made of.
             min_rating: Lower ratings, or lower net counts, are seen but not liked.
         """
-        user, user_ids = number_ids(users if orders is None else _with_guests(users, orders))
+        user, user_ids = number_ids(users if orders is None else with_guests(users, orders))
         item, item_ids = number_ids(items)
         empty = replace(cls.from_blocks(user_ids, item_ids, ()), kind=kind, min_rating=min_rating)
         if titles is not None:
@@ -115,29 +118,10 @@ class Ratings:
 
     @classmethod
     def from_rows(
-        cls,
-        users: pd.Series,
-        items: pd.Series,
-        values: Floats,
-        times: Integers | None = None,
-        repeats: Repeats = "latest",
+        cls, users: pd.Series, items: pd.Series, values: Floats, times: Integers | None = None
     ) -> Self:
-        """Index the rows and merge repeated pairs. Of equally late rows the last one wins."""
-        (user, user_ids), (item, item_ids) = number_ids(users), number_ids(items)
-        pairs = pair_numbers(user, item)
-        order = np.argsort(pairs)
-        ends = np.flatnonzero(np.diff(pairs[order], append=-1))
-        if len(ends) < len(order):
-            order = np.lexsort((pairs,) if times is None else (times, pairs))
-        latest = order[ends]
-        if repeats == "latest":
-            merged = values[latest]
-        else:
-            amounts = values[order] if repeats == "sum" else np.ones(len(order))
-            merged = np.add.reduceat(amounts, np.append(0, ends[:-1] + 1))
-        starts = starts_of(np.bincount(user[latest], minlength=len(user_ids)))
-        seen = Sparse(starts, item[latest], merged)
-        return cls(user_ids, item_ids, seen, None if times is None else times[latest])
+        """Index rows of ratings, and keep just each pair's latest."""
+        return replace(cls.from_events(users, items, values, times, kind="ratings"), events=None)
 
     @classmethod
     def from_blocks(
@@ -331,7 +315,7 @@ class Ratings:
         self, users: Indices, items: Indices, values: Floats, times: Integers | None
     ) -> Self:
         """Keep each pair's latest row, and as `events` all the rows of pairs that have several."""
-        latest, repeated = _latest_rows(users, items, times)
+        latest, repeated = latest_rows(users, items, times)
         starts = starts_of(np.bincount(users[latest], minlength=len(self.users)))
         rows = (users[repeated], items[repeated], values[repeated])
         events = Events.of_rows(*rows, None if times is None else times[repeated])
@@ -493,38 +477,8 @@ class Update:
         found = np.zeros(len(ids), bool)
         found[ends[self.touched]] = True
         for rows in (self.removed, *(self.events or ())):
-            found |= ids.isin(rows[column].unique())
+            found |= among_ids(ids, rows[column])
         return found
-
-
-def _with_guests(users: pd.Series, orders: pd.Series) -> pd.Series:
-    guests = users.isna().to_numpy()
-    if not guests.any():
-        return users
-    known, visitors = as_id_column(users[~guests]), GUEST_PREFIX + as_id_column(orders[guests])
-    places = np.where(guests, len(known) + np.cumsum(guests), np.cumsum(~guests)) - 1
-    return pd.Series(known.append(visitors).take(places))
-
-
-def _latest_rows(
-    users: Indices, items: Indices, times: Integers | None
-) -> tuple[Integers, Integers]:
-    """Each pair's latest row in the order of the pairs, and all rows of pairs that have several.
-
-    Of equally late rows the last one wins.
-    """
-    pairs = pair_numbers(users, items)
-    order = np.argsort(pairs)
-    pairs.sort()
-    same_as_next = np.append(pairs[1:] == pairs[:-1], False)[: len(pairs)]
-    places = np.flatnonzero(same_as_next | np.roll(same_as_next, 1))
-    if not len(places):
-        return order, places
-    rows = order[places]
-    keys = (rows, pairs[places]) if times is None else (rows, times[rows], pairs[places])
-    del pairs
-    order[places] = rows[np.lexsort(keys)]
-    return order[~same_as_next], order[places]
 
 
 def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphrec.core.edges import RATED, STATES_TRUST, Link, ids_of
+from graphrec.core.events import among_ids
 from graphrec.core.ids import Label, look_alike_note
 from graphrec.core.merging import merge, merged_settings, summarise_alike
 from graphrec.core.ratings import Ratings, Update
@@ -82,7 +83,7 @@ def _stored_part(session: Session, known: Ratings, new: Ratings) -> tuple[Rating
     settings = merged_settings(known, new)
     active = np.diff(new.seen.starts) > 0
     active[new.own_events.users] = True
-    users = new.users[active & new.users.isin(known.users)]
+    users = new.users[active & among_ids(new.users, known.users)]
     unchanged = summarise_alike(settings, known) and settings.stated_scale == known.stated_scale
     if unchanged and len(users) <= _LARGEST_PART * len(known.users):
         return session.ratings_of(users), False
@@ -99,7 +100,7 @@ def _trust_update(session: Session, new: Ratings) -> dict[Link, Update]:
 def _changed_statistics(update: Update, known: Ratings, label: Label) -> pd.DataFrame:
     """The statistics, within the merged ratings, of each node that is new or has changed."""
     found = statistics(update.ratings, label)
-    is_new = ~found.index.isin(ids_of(known, label))
+    is_new = ~among_ids(found.index, ids_of(known, label))
     return found if is_new.all() else found[is_new | update.touches(label)]
 
 
@@ -112,7 +113,7 @@ def _descriptions(session: Session, known: Ratings, new: Ratings) -> list[NodeCh
     if titled:
         ids = titled[0].union(titled[-1])
         columns = ["title", TITLE_RANK]
-        stored = session.node_properties("Item", ids[ids.isin(known.items)], columns)
+        stored = session.node_properties("Item", ids[among_ids(ids, known.items)], columns)
         stored = stored.reindex(ids).astype({"title": "str", TITLE_RANK: "Int64"})
         titles = stored.copy()
         if listed is not None:

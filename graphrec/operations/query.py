@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphrec.core.edges import RATED
+from graphrec.core.events import among_ids
 from graphrec.core.merging import differing_entries, differing_events, summarised_again
 from graphrec.core.ratings import Ratings
 from graphrec.operations.node_statistics import corrections
@@ -51,7 +52,7 @@ def _record_changes(session: Session, before: Ratings) -> None:
 
     users = new.users.take(np.unique(pairs >> 32)).intersection(after.users)
     nodes = [
-        NodeChanges(each.label, each.properties[each.properties.index.isin(ids)])
+        NodeChanges(each.label, each.properties[among_ids(each.properties.index, ids)])
         for each, ids in zip(
             corrections(session, update.ratings), (after.users, after.items), strict=True
         )

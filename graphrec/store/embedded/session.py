@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from graphrec import progress
 from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
-from graphrec.core.events import EventChanges, Mask
+from graphrec.core.events import EventChanges, Mask, among_ids
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings, Update
 from graphrec.kernels.arrays import Integers
@@ -132,7 +132,7 @@ class EmbeddedSession(EmbeddedReader):
         rows = properties.set_axis([f"p{number}" for number in range(len(names))], axis=1)
         rows = rows.rename_axis("key").reset_index()
         # A COPY that meets a known key damages the index.
-        known = rows["key"].isin(self.ids(label))
+        known = among_ids(properties.index, self.ids(label))
         if names:
             settings = ", ".join(f"n.{name} = p{number}" for number, name in enumerate(names))
             self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) SET {settings}", rows[known])
