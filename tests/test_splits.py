@@ -6,6 +6,7 @@ import pytest
 
 import graphrec
 from graphrec import DataError, Ratings
+from graphrec.evaluation import sessions
 from graphrec.evaluation.compare import suitable_methods
 from graphrec.evaluation.splits import folds_of, given_fold, later_split
 from tests.conftest import only_embedded
@@ -156,6 +157,31 @@ def test_the_default_split_follows_time_as_far_as_the_data_allows(shop):
     assert graphrec.tune("item-knn", read(shop), trials=1).split == "time:0.1"
     comparison = graphrec.compare(read(shop))
     assert comparison.split == "time:0.2" and "--include-seen" in comparison.notes[1]
+
+
+def test_a_prefix_holds_only_its_own_sessions_earlier_events(monkeypatch):
+    monkeypatch.setattr(sessions, "_BASKETS_AT_ONCE", 2)
+    log = log_of("u a 1 x; u d 2 y; u b 3 x view; u c 4 x; u d 4 x; u a 5 x; - b 1 z; - c 2 z")
+    asked = [
+        (events(baskets.with_log(baskets.log.only(baskets.log.users == row))), *log.items[nexts])
+        for _, baskets, relevant in sessions.prefixes(log, -np.inf)
+        for row in range(len(baskets.users))
+        for nexts in [relevant[relevant >> 32 == row] % (1 << 32)]
+    ]
+    assert asked == [("0b1", "c"), ("1a1 1b3", "c", "d"), ("0a1 0b3 0c4 0d4", "a")]
+
+
+def test_sessions_score_as_baskets_asked_one_by_one(shop):
+    rows = shop.assign(position=np.arange(len(shop)))[["order", "item", "position"]]
+    train, test = rows[:1400], rows[1400:]
+    model, reciprocals = graphrec.method("item-knn").fit(train), []
+    for _, items in test.groupby("order")["item"].agg(list).items():
+        for end in range(1, len(items)):
+            listed = model.recommend_baskets([items[:end]], 5, include_seen=True)
+            reciprocals.append((listed["item"].eq(items[end]) / listed["rank"]).sum())
+    result = graphrec.evaluate("item-knn", train=train, test=test, sessions=True, n=5).iloc[0]
+    assert result["mrr"] == pytest.approx(np.mean(reciprocals)) and result["mrr"] > 0
+    assert result["hit_rate"] == pytest.approx(np.mean(np.array(reciprocals) > 0))
 
 
 def test_online_retail_cut_by_date_equals_its_rows_split_by_hand(data):

@@ -61,6 +61,9 @@ def _file_or_stored(data: str | None) -> Any:
 @click.option("--train", metavar="FILE", help="The ratings to fit on, with --test.")
 @click.option("--test", metavar="FILE", help="The ratings to judge by.")
 @click.option("--split", help=f"{_SPLITS} [default: kfold:5]")
+@click.option(
+    "--sessions", is_flag=True, help="Each prefix of a test session must predict its next event."
+)
 @_judging_options
 @output_options
 def evaluate(

@@ -13,6 +13,7 @@ from graphrec.core.ratings import Ratings
 from graphrec.core.times import is_clock_time
 from graphrec.errors import UsageError
 from graphrec.evaluation.metrics import Criteria, Outcome, judge, summary
+from graphrec.evaluation.sessions import judge_sessions
 from graphrec.evaluation.splits import Fold, folds_of, given_fold
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
@@ -58,6 +59,7 @@ def evaluate(
     n: int = 10,
     relevant: float | None = None,
     include_seen: bool = False,
+    sessions: bool = False,
     seed: int = 0,
     **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
@@ -73,6 +75,8 @@ def evaluate(
         n: The length of the lists judged.
         relevant: The least rating that counts as a hit. By default the top quarter of the scale.
         include_seen: Let lists hold items that the user had already, and count those as hits.
+        sessions: Ask with every prefix of each test session as a basket, which must predict the
+            session's next event. Items in the basket may be listed again.
         seed: Seeds a random split.
         options: Those of `read_ratings`.
 
@@ -84,7 +88,7 @@ def evaluate(
     specs = [methods] if isinstance(methods, str | Method) else methods
     named = {str(spec): method(spec) for spec in specs}
     folds = read_folds(data, train, test, split, seed, options)
-    trials = run_trials(named, folds, Criteria(n, relevant, include_seen))
+    trials = run_trials(named, folds, Criteria(n, relevant, include_seen or sessions), sessions)
     return pd.DataFrame([{"method": name} | trial.row() for name, trial in trials.items()])
 
 
@@ -106,7 +110,7 @@ def read_folds(
 
 
 def run_trials(
-    methods: dict[str, Method], folds: Iterable[Fold], criteria: Criteria
+    methods: dict[str, Method], folds: Iterable[Fold], criteria: Criteria, sessions: bool = False
 ) -> dict[str, Trial]:
     """Judge the methods, and after them the yardsticks that suit the data."""
     trials = dict[str, Trial]()
@@ -119,7 +123,7 @@ def run_trials(
                 trial, start = trials.setdefault(name, Trial()), time.perf_counter()
                 model = chosen.fit(fold.train)
                 trial.fit_seconds += time.perf_counter() - start
-                trial.outcomes.append(judge(model, fold, criteria))
+                trial.outcomes.append((judge_sessions if sessions else judge)(model, fold, criteria))
                 done(1)
     return trials
 

@@ -40,7 +40,7 @@ def folds_of(ratings: Ratings, split: str, seed: int = 0) -> Iterator[Fold]:
 
 
 def given_fold(train: Ratings, test: Ratings) -> Fold:
-    """A fold of two files. An event with a time that both of them hold is not tested on."""
+    """A fold of two files. An event with a date or an order that both hold is not tested on."""
     if train.kind != test.kind and "ratings" in (train.kind, test.kind):
         raise DataError(
             f"The training data holds {train.kind}, but the test data holds {test.kind}."
@@ -48,7 +48,8 @@ def given_fold(train: Ratings, test: Ratings) -> Fold:
     train, test = train.including(test.users, test.items), test.including(train.users, train.items)
     both = train.log.joined(test.log)
     keys = sort_key(both.users, both.items, both.times, both.orders, both.types)
-    known = test.log.identified & among(keys[len(train.log) :], keys[: len(train.log)])
+    identified = is_clock_time(test.log.times) | (test.log.orders >= 0)
+    known = identified & among(keys[len(train.log) :], keys[: len(train.log)])
     test = replace(test, goal=train.goal or test.goal).with_log(test.log.only(~known))
     return _checked(Fold(train, test), "This pair of files")
 
