@@ -142,6 +142,14 @@ def test_a_query_that_changes_ratings_makes_models_stale(graph, cli):
     assert graph.models()["stale"].all()
 
 
+def test_trace_prints_the_statements_beside_the_answer(graph, cli):
+    graph.load(sample.RATINGS)
+    graph.build("item-knn")
+    traced, plain = cli("--trace", "recommend", "Ann"), cli("recommend", "Ann")
+    assert "SIMILAR_ITEM" in traced.stderr and "// $user = 'Ann'" in traced.stderr
+    assert (plain.stdout, plain.stderr) == (traced.stdout, "")
+
+
 @only_embedded
 def test_drop_and_forget_ask_first(graph, cli):
     sample.install(graph)

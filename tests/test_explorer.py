@@ -141,6 +141,27 @@ def test_terms_add_up_and_a_second_click_corrects_the_first(graph):
         assert ratings["best"] == 3.5 and "dud" not in ratings
 
 
+def test_search_finds_the_known_films_first_and_forgives_a_slip(graph):
+    titles = [f"Star Wars {n}" for n in range(8)]
+    titles += ["Star Wars: The Famous One", "WALL·E (2008)", "1984 (1956)", "Godfather, The (1972)"]
+    ids = [f"1984{n or ''}" for n in range(len(titles))]
+    graph.load(
+        table("u1: 19848, 19849; u2: 19848"), items=pd.DataFrame({"id": ids, "title": titles})
+    )
+    graph.build("popular")
+    with explorer() as page:
+        box, found = page.get_by_label("Find a user"), page.locator("#found li span")
+        box.fill("star wars")
+        expect(found).to_have_text([titles[8], *titles[:5], "More results", "star wars"])
+        page.get_by_text("More results").click()
+        expect(found).to_have_text([titles[8], *titles[:8], "star wars"])
+        for text, expected in (("wall-e", [titles[9]]), ("1984", [titles[10], titles[0]])):
+            box.fill(text)
+            expect(found).to_have_text([*expected, text])
+        find(page, "Godfater")
+        expect(page.locator("#subject h1")).to_have_text(titles[11])
+
+
 def test_purchases_are_added_and_removed_one_at_a_time(graph):
     graph.load(table("u1: a=1; u2: a=1, b=2").rename(columns={"rating": "quantity"}))
     graph.build("item-knn")

@@ -41,6 +41,8 @@ def test_routes_answer_as_the_api_does_and_follow_other_processes(graph, client,
         "similar?item=cold-orbit": graph.similar(item="cold-orbit"),
         "similar?user=Ann": graph.similar(user="Ann"),
         "history?user=Ann": graph.history("Ann"),
+        "history?user=Ann&events=true": graph.history("Ann", events=True),
+        "values?property=genres&like=crme": graph.property_values("genres", "crme"),
         "search?text=red": graph.search("red"),
         "models": graph.models(),
     }.items():

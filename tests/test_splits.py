@@ -137,8 +137,8 @@ def test_a_random_split_hides_what_followed_from_a_purchase():
 
 
 def test_only_goal_events_are_hits_and_re_buys_only_on_request():
-    train = log_of("u a 1; u b 1 - view; v a 1; v b 1; v c 1")
-    test = log_of("u a 1; u b 2; u c 2 - view; v a 2; - a 2 x")
+    train = log_of("u a 1 y; u b 1 - view; v a 1; v b 1; v c 1")
+    test = log_of("u a 1 y; u b 2; u c 2 - view; v a 2; - a 2 x")
     fold = given_fold(train, test)
     assert fold.targets().to_frame()[["user", "item"]].sum(axis=1).tolist() == ["ub"]
     assert fold.targets(True).to_frame()[["user", "item"]].sum(axis=1).tolist() == ["ub", "va"]
@@ -157,6 +157,17 @@ def test_the_default_split_follows_time_as_far_as_the_data_allows(shop):
     assert graphrec.tune("item-knn", read(shop), trials=1).split == "time:0.1"
     comparison = graphrec.compare(read(shop))
     assert comparison.split == "time:0.2" and "--include-seen" in comparison.notes[1]
+
+
+def test_yardsticks_suit_the_data(shop):
+    def shown(rows, **options):
+        return graphrec.evaluate([], read(rows), split="last:1", **options).set_index("method")
+
+    bought = shop.assign(event="buy")
+    assert shown(bought).index.tolist() == ["popular", "popular:half_life=7d"]
+    assert shown(shop.assign(time=shop.time - START)).index.tolist() == ["popular", "history"]
+    loyal = bought.assign(item=bought.user.fillna("gift"))
+    assert shown(loyal, include_seen=True, n=1)["hit_rate"]["history"] == 1
 
 
 def test_a_prefix_holds_only_its_own_sessions_earlier_events(monkeypatch):

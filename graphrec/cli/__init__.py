@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from graphrec.cli import attach, data, demo, evaluation, inspection, live, models, questions, serve
-from graphrec.cli.output import note
+from graphrec.cli.output import log_shown, note
 from graphrec.errors import GraphrecError, UsageError
 
 
@@ -63,11 +63,14 @@ class _Commands(click.Group):
     metavar="TARGET",
     help="A file, or a neo4j:// or bolt:// address. [default: $GRAPHREC_DB, $NEO4J_URI or graphrec.db]",
 )
+@click.option("--trace", is_flag=True, help="Print each Cypher statement as it runs.")
 @click.version_option(package_name="graphrec")
 @click.pass_context
-def main(ctx: click.Context, db: str | None) -> None:
+def main(ctx: click.Context, db: str | None, trace: bool) -> None:
     """The recommender that lives in a graph database. Start with: graphrec demo"""
     ctx.obj = db
+    if trace:
+        ctx.with_resource(log_shown("graphrec.cypher"))
     # The driver logs what we report in one line.
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
     # Searching pandas's and numba's objects for cycles would take a sixth of a short command.

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,25 @@ def visible(text: str) -> str:
 def note(text: str, one_line: bool = False) -> None:
     for line in [text] if one_line else text.splitlines():
         click.echo(visible(line), err=True)
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"{record.getMessage()}\n")
+
+
+@contextmanager
+def log_shown(name: str) -> Iterator[None]:
+    """Print all of a logger's messages to standard error."""
+    logger, handler = logging.getLogger(name), _NoteHandler()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        logger.removeHandler(handler)
 
 
 @contextmanager

@@ -123,7 +123,9 @@ def run_trials(
                 trial, start = trials.setdefault(name, Trial()), time.perf_counter()
                 model = chosen.fit(fold.train)
                 trial.fit_seconds += time.perf_counter() - start
-                trial.outcomes.append((judge_sessions if sessions else judge)(model, fold, criteria))
+                trial.outcomes.append(
+                    (judge_sessions if sessions else judge)(model, fold, criteria)
+                )
                 done(1)
     return trials
 
@@ -135,5 +137,4 @@ def _yardsticks(train: Ratings, criteria: Criteria) -> list[str]:
         "history": criteria.include_seen or not train.own_events.is_goal(train.goal).all(),
         "bias": not train.scale.implicit,
     }
-    suits["history"] = suits["popular:half_life=7d"] = False
     return [name for name in YARDSTICKS if suits.get(name, True)]

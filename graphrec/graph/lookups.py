@@ -24,7 +24,9 @@ class LookupMethods(GraphBase):
         return self._read_consistently(lambda session: history_frame(session, as_id(user), events))
 
     def search(self, text: str, n: int = 10) -> pd.DataFrame:
-        """Find users and items whose words start as these do.
+        """Find users and items whose words start as these do, the most rated items first.
+
+        If nothing does, it gives titles that the text may be a misspelling of.
 
         Args:
             text: Words, or their beginnings.

@@ -86,7 +86,7 @@ async function userPanel(user, current) {
 }
 
 async function titleOf(item) {
-  const found = await call("search", { text: item, n: 1 });
+  const found = await call("search", { text: item });
   return found.find((one) => one.kind === "item" && one.id === item)?.title ?? item;
 }
 

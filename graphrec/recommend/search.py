@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from graphrec.core.events import GUEST_PREFIX
 from graphrec.errors import UnknownIdError
 from graphrec.rules.cypher_form import titles
 from graphrec.store.protocol import Session
@@ -12,6 +13,7 @@ from graphrec.store.protocol import Session
 _SUGGESTIONS = 5
 # Catalogues write "Matrix, The (1999)" for what people call "the matrix".
 _REMARKS, _ARTICLE = r"\s\([^()]*\)", r"^(the|an?) |,\s*(the|an?)\s*$"
+_PUNCTUATION = "[\\s!-/:-@\\[-`{-~\u00b7\u2010-\u2027]+"
 
 
 def _plain(texts: pd.Series) -> pd.Series:
@@ -21,7 +23,7 @@ def _plain(texts: pd.Series) -> pd.Series:
         .str.lower()
         .str.replace("[\u0300-\u036f'\u2019]", "", regex=True)
     )
-    return texts.str.replace(r"[\s!-/:-@\[-`{-~]+", " ", regex=True).str.strip()
+    return texts.str.replace(_PUNCTUATION, " ", regex=True).str.strip()
 
 
 def _bare(texts: pd.Series) -> pd.Series:
@@ -37,14 +39,31 @@ def _with_words(names: pd.Series, text: str, end: str) -> pd.Series:
     return names[found.sort_index().str.len().sort_values(kind="stable").index]
 
 
+def _close(known: pd.Series, name: str) -> pd.Series:
+    """The titles of which a name may be a misspelling."""
+    bare = _bare(known)
+    close = get_close_matches(_bare(pd.Series([name])).item(), bare.tolist(), _SUGGESTIONS, 0.8)
+    return known[bare.isin(close)]
+
+
 def search(session: Session, text: str, n: int) -> pd.DataFrame:
+    """A whole title comes first, then a whole id, then other titles, the most rated first."""
     session.require_data()
     users, items, known = session.ids("User"), session.ids("Item"), session.item_values("i.title")
-    by_title = _with_words(known, text, "").index.tolist()
-    by_id = _with_words(items.to_series(), text, "").index.tolist()
-    exact = [text] * (text in items)
-    rows = [("user", user, None) for user in _with_words(users.to_series(), text, "").index[:n]]
-    rows += [("item", i, known.get(i)) for i in list(dict.fromkeys(exact + by_title + by_id))[:n]]
+    users = _with_words(users[~users.str.startswith(GUEST_PREFIX)].to_series(), text, "").index
+    titled, exact = _with_words(known, text, ""), [text] * (text in items)
+    # People do not see a titled item's id, so part of one counts only when no title does.
+    by_id = _with_words(
+        (items.difference(known.index) if len(titled) else items).to_series(), text, ""
+    )
+    if titled.empty and by_id.empty and users.empty and not text.isdigit():
+        titled = _close(known, text)
+    counts = session.item_values("i.count").astype(float).reindex(titled.index)
+    titled = titled[counts.sort_values(ascending=False, kind="stable").index]
+    whole = titled[_bare(titled) == _bare(pd.Series([text])).item()]
+    found = dict.fromkeys([*whole.index, *exact, *titled.index[:n], *by_id.index[:n]])
+    rows = [("user", user, None) for user in users[:n]]
+    rows += [("item", item, known.get(item)) for item in list(found)[:n]]
     return pd.DataFrame(rows, columns=["kind", "id", "title"], dtype="str")
 
 
@@ -75,9 +94,7 @@ def find_item(session: Session, name: str, required: bool) -> str | None:
 def suggestions(session: Session, name: str) -> str:
     """A question that offers the titles like a name, or nothing if there are none."""
     known = session.item_values("i.title")
-    bare = _bare(known)
-    close = get_close_matches(_bare(pd.Series([name])).item(), bare.tolist(), _SUGGESTIONS, 0.8)
-    fitting = known[bare.isin(close)] if close else _with_words(known, name, " ")
+    fitting = close if len(close := _close(known, name)) else _with_words(known, name, " ")
     return f"Did you mean {_listed(fitting)}?" if len(fitting) and not name.isdigit() else ""
 
 

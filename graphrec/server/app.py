@@ -103,7 +103,7 @@ def _questions(graph: Graph) -> APIRouter:
         if options["explain"] and options["n"] > messages.MAX_EXPLAINED:
             raise UsageError(f"With explain, n is at most {messages.MAX_EXPLAINED}.")
         users, basket = options.pop("user", None), options.pop("item", None)
-        return _records(graph.recommend(users, basket=basket, **options))
+        return graph.recommend_rows(users, basket=basket, **options)
 
     @router.get("/recommend")
     @threaded
@@ -137,9 +137,9 @@ def _questions(graph: Graph) -> APIRouter:
 
     @router.get("/history")
     @threaded
-    def history(user: messages.Name) -> list[messages.Rated]:
-        """What a user has rated, the latest first."""
-        return list(_records(graph.history(user)))
+    def history(user: messages.Name, events: bool = False) -> list[messages.Rated]:
+        """What a user has rated or, with `events`, each of their events. The latest come first."""
+        return list(_records(graph.history(user, events=events)))
 
     @router.get("/search")
     @threaded

@@ -151,7 +151,10 @@ class Term(TypedDict):
 class Rated(TypedDict):
     item: str
     title: str | None
-    rating: float | None
+    rating: NotRequired[float | None]
+    event: NotRequired[str | None]
+    order: NotRequired[str | None]
+    count: NotRequired[float]
     timestamp: int | None
 
 
