@@ -63,14 +63,15 @@ def look_alike_note(loaded: pd.Index, stored: pd.Index, label: Label) -> str | N
     Ids look alike if they differ only in Unicode form or a final ".0". A new id also looks like
     a stored one that differs in letter case, surrounding spaces or leading zeros.
     """
-    new = loaded[~loaded.isin(stored)]
+    new = loaded[stored.get_indexer(loaded) < 0]
     if new.empty:
         return None
     ids = pd.Series(stored.append(new), dtype="str")
     is_new = pd.Series(ids.index >= len(stored))
-    strict = ids.str.normalize("NFKC").str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    strict = ids.str.normalize("NFKC").str.replace(r"\.0+$", "", regex=True)
     loose = strict.str.strip().str.lower().str.lstrip("0")
-    across = is_new & loose.isin(loose[~is_new])
+    groups = pd.factorize(loose)[0]  # Numbered as they first appear, so the stored ones lead.
+    across = is_new & (groups <= groups[: len(stored)].max(initial=-1))
     alike = across | (is_new & strict.duplicated())
     if not alike.any():
         return None

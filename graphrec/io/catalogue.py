@@ -82,7 +82,7 @@ def _key_column(table: Table, names: list[str], noun: str, rated: pd.Index | Non
         return named or 0
     # Prices and years may match rated ids by chance, so numbers must be named as ids, or lead.
     held = {
-        at: int(table.text(at).cat.categories.isin(rated).sum())
+        at: int((rated.get_indexer(table.text(at).cat.categories) >= 0).sum())
         for at, name in enumerate(table.header or [""] * table.width)
         if at in (named, 0)
         or is_id(name)

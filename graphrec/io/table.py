@@ -71,7 +71,7 @@ class Table:
         codes, distinct = pd.factorize(self.cells[column])
         text = pd.Series(as_id_column(pd.Series(distinct))).str.strip()
         if self.delimiter:
-            text = text.str.replace(ESCAPED_FORMULA, r"\1", regex=True)
+            text = text.mask(text.str.match(ESCAPED_FORMULA), text.str[1:])
         merged, names = pd.factorize(text.mask(text.isin(["", *missing])), sort=True)
         numbers = np.append(merged, -1).astype(np.int32)[codes]
         return pd.Series(pd.Categorical.from_codes(numbers, names), self.cells.index)

@@ -27,7 +27,9 @@ def numbers_in(table: Table, column: int, role: str) -> Floats:
     """A column of numbers, with NaN for blanks."""
     cells = table.cells[column]
     if role == "count" and table.delimiter == ",":  # Where commas separate, they are no decimals.
-        cells = cells.str.replace(r"^\s*(-?[1-9]\d{0,2}),(\d{3})\s*$", r"\1\2", regex=True)
+        if cells.str.contains(",", regex=False).any():
+            grouped = cells.str.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
+            cells = cells.mask(grouped, cells.str.replace(",", ""))
     elif role == "count" and table.delimiter == ";":
         has_decimals = cells.str.fullmatch(r"-?0\.\d+|.*\.\d\d?").any()
         unclear = cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}") & (not has_decimals)
