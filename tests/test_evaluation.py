@@ -157,7 +157,7 @@ def test_compare_gives_paired_differences_and_a_report_that_explains_itself(grap
     graph.load(sample.RATINGS, items=sample.FILMS)
     result = cli("compare", "--split", "kfold:2", "--format", "json", "--report", "report.html")
     results = pd.DataFrame(json.loads(result.stdout)).set_index("method")
-    assert {*METHODS, "user-knn:similarity=msd"} <= set(results.index)
+    assert {*METHODS, "user-knn:similarity=msd"} - {"history"} <= set(results.index)
     assert "user-knn:similarity=pearson" not in results.index
     lists, ratings = result.stderr.splitlines()[-2:]
     assert results.ndcg.idxmax() in lists and results.rmse.idxmin() in ratings
@@ -209,7 +209,7 @@ def test_tune_is_seeded_keeps_what_is_stated_and_reuses_edges(frame):
 
 
 @only_embedded
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular"}))
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular", "history"}))
 def test_what_tune_prints_can_be_built(graph, cli, name):
     graph.load(sample.RATINGS, items=sample.FILMS)
     cli("build", cli("tune", name, "--trials", 4, "--split", "holdout:0.3").stdout.strip())

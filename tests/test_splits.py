@@ -155,6 +155,7 @@ def test_the_default_split_follows_time_as_far_as_the_data_allows(shop):
     assert later_split(read(shop.assign(time=START)), 0.2) is None
     assert later_split(graphrec.read_ratings(shop[["order", "item"]]), 0.2) is None
     assert graphrec.tune("item-knn", read(shop), trials=1).split == "time:0.1"
+    assert "half_life" in graphrec.tune("popular", read(shop), trials=2).trials["method"][1]
     comparison = graphrec.compare(read(shop))
     assert comparison.split == "time:0.2" and "--include-seen" in comparison.notes[1]
 

@@ -80,8 +80,16 @@ def search_space(method: Method, ratings: Ratings, predicting: bool) -> Space:
             "ridge": _steps(0.5 * variance, 30 * variance, 12),
             "offset_ridge": _steps(1, 60, 12),
         },
+        "rating-blend": {
+            "keep": [50, 100, 200],
+            "ridge": _steps(0.5 * variance, 30 * variance, 8),
+            "offset_ridge": _steps(1, 60, 8),
+        },
         "bias": biases,
     }
+    if ratings.times is not None:
+        half_lives = [f"{days}d" for days in (1, 3, 7, 14, 30, 90, 365, 3650)]
+        spaces |= {name: {"half_life": half_lives} for name in ("popular", "history")}
     space = spaces.get(method.name, {})
     if predicting:
         scoring: Space = {
