@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import graphrec
-from graphrec import progress
+from graphrec import progress, sample
 from graphrec.core.synthetic import synthetic_ratings
 from graphrec.methods import METHODS
 from graphrec.operations import dask_build
@@ -44,6 +44,20 @@ def test_every_method_gets_the_edges_of_one_machine(graph, client, cli, tmp_path
     made = sum(assert_as_on_one_machine(graph, name) for name in METHODS)
     assert count(graph, "()-[]->()") == len(FRAME) + 1 + made
     assert list((tmp_path / "shared").iterdir()) == []
+
+
+@only_embedded
+def test_workers_see_times_and_orders(graph, client, monkeypatch):
+    monkeypatch.setattr(dask_build, "RATINGS_PER_FILE", 30)
+    graph.load(sample.ORDERS)
+    graph.build("item-to-item", scheduler=client)
+    assert_as_on_one_machine(graph, "item-to-item")
+
+
+def test_staging_keeps_the_log(tmp_path):
+    ratings = graphrec.read_ratings(FRAME.assign(timestamp=range(len(FRAME))))
+    dask_build._stage(ratings, tmp_path)
+    assert dask_build._staged(tmp_path).log.times.tolist() == ratings.log.times.tolist()
 
 
 @only_embedded

@@ -142,6 +142,8 @@ def test_a_new_goal_or_kind_summarises_every_pair_again():
     assert plain(update.removed) == [("a", "x")]
     with pytest.raises(DataError, match="holds interactions and this file holds ratings"):
         merge(views, log_of([("a", "x", 4)], "ratings"))
+    with pytest.raises(DataError, match="--min-rating cannot join"):
+        merge(views, log_of([("a", "x", 4)], "interactions", min_rating=4))
 
 
 def test_a_customers_latest_purchase_titles_an_item():

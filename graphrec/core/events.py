@@ -67,7 +67,7 @@ class Events:
     @property
     def identified(self) -> Mask:
         """The rows with a time or an order, which can be recognised when they are loaded again."""
-        return (self.times != NO_TIME) | (self.orders >= 0)
+        return np.logical_or(self.times != NO_TIME, self.orders >= 0)
 
     def starts(self, user_count: int) -> Integers:
         """User u's events are the rows from `starts[u]` to `starts[u + 1]`."""
@@ -92,15 +92,16 @@ class Events:
     def joined(self, other: "Events") -> Self:
         """These rows and then the other's, not yet `sorted`."""
         arrays = {name: (getattr(self, name), getattr(other, name)) for name in _ARRAYS}
-        names = {}
+        fields: dict[str, Any] = {}
         for codes, index in (("orders", "order_ids"), ("types", "type_names")):
             ours, theirs = getattr(self, index), getattr(other, index)
-            names[index] = ours.union(theirs).sort_values()
+            fields[index] = ours.union(theirs).sort_values()
             arrays[codes] = (
-                _renumbered(arrays[codes][0], ours, names[index]),
-                _renumbered(arrays[codes][1], theirs, names[index]),
+                _renumbered(arrays[codes][0], ours, fields[index]),
+                _renumbered(arrays[codes][1], theirs, fields[index]),
             )
-        return replace(self, **{name: np.concatenate(two) for name, two in arrays.items()}, **names)
+        fields |= {name: np.concatenate(both) for name, both in arrays.items()}
+        return replace(self, **fields)
 
     def to_frame(self, users: pd.Index, items: pd.Index) -> pd.DataFrame:
         """The EVENT_COLUMNS, given the ids of the Ratings that holds the events."""
@@ -192,7 +193,7 @@ def among(keys: Integers, wanted: Integers) -> Mask:
 
 def among_ids(ids: pd.Index, wanted: pd.Index | pd.Series) -> Mask:
     """`among` for text. `Index.isin` would go through the wanted ones in Python."""
-    return pd.Index(wanted.unique(), dtype="str").get_indexer(ids) >= 0
+    return np.asarray(pd.Index(wanted.unique(), dtype="str").get_indexer(ids) >= 0)
 
 
 def sort_key(*keys: NDArray[Any]) -> Integers:

@@ -29,6 +29,11 @@ def merge(stored: Ratings, new: Ratings) -> Update:
     old = stored.including(new.users, new.items)
     new = new.including(stored.users, stored.items)
     empty = replace(settings, users=old.users, items=old.items).without_entries()
+    if empty.keeps_latest and old.events and not old.keeps_latest:
+        raise DataError(
+            "The graph holds a log of events, and ratings read with --min-rating cannot join it. "
+            "Leave out --min-rating and give --implicit, or use another --db."
+        )
     if empty.keeps_latest or (old.events is None and new.events is None):
         return _latest(old, new, empty)
 

@@ -112,7 +112,7 @@ class Ratings:
         if not empty.keeps_latest:
             rows = Events.of_rows(user, item, values, times, orders, types)
             return replace(empty, goal=goal).with_log(summed_without_identity(rows))
-        if kind == "interactions":
+        if kind == "interactions" and min_rating is not None:
             values = np.where(values >= min_rating, 1.0, np.nan)
         return empty._with_latest(user, item, values, times)
 
@@ -346,7 +346,8 @@ class Ratings:
         log = self.log
         numbers, distinct = pd.factorize(sort_key(log.users, log.orders), sort=True)
         orders = pd.RangeIndex(len(distinct)).astype("str").str.zfill(len(str(len(distinct))))
-        catalogues = {label: rows for label, rows in self.catalogues.items() if label == "Item"}
+        catalogues = self.catalogues.copy()
+        catalogues.pop("User", None)
         renamed = replace(self, users=orders, catalogues=catalogues, trust=None)
         return renamed.summarising(replace(log, users=numbers.astype(np.uint32)))
 

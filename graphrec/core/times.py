@@ -60,4 +60,4 @@ def time_column(times: Integers) -> pd.arrays.IntegerArray:
 
 def time_array(column: pd.Series) -> Integers:
     """The reverse of `time_column`."""
-    return column.astype("Int64").to_numpy(np.int64, na_value=NO_TIME)
+    return np.asarray(column.astype("Int64").to_numpy(np.int64, na_value=NO_TIME))

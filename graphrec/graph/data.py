@@ -128,7 +128,7 @@ class DataMethods(GraphBase):
         from graphrec.operations.forget import forget
 
         users, items = (
-            list[object](ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+            list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
             for ids in (user, item)
         )
         if not users and not items:

@@ -101,8 +101,7 @@ def _result(future: Any) -> Any:
 
 
 def _stage(ratings: Ratings, folder: Path) -> None:
-    """Write the ratings as Parquet files that each hold whole users, and the rest (events too)
-    beside them."""
+    """Write the entries as Parquet files of whole users, and events and the rest beside them."""
     starts, items, values = ratings.seen
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], RATINGS_PER_FILE))
     with progress.task("Staging the ratings"):
@@ -120,16 +119,14 @@ def _stage(ratings: Ratings, folder: Path) -> None:
 @lru_cache(maxsize=1)
 def _staged(folder: Path) -> Ratings:
     rest: Ratings = pickle.loads((folder / "rest.pickle").read_bytes())
-    parts = map(pd.read_parquet, folder.glob("ratings-*.parquet"))
-    blocks = (
-        Block(
-            *(p[name].to_numpy() for name in ("user", "item", "value")),
-            p["time"].to_numpy() if "time" in p else None,
-        )
-        for p in parts
-    )
+    blocks = map(_read_block, folder.glob("ratings-*.parquet"))
     whole = Ratings.from_blocks(rest.users, rest.items, blocks, np.diff(rest.seen.starts))
     return replace(rest, seen=whole.seen, times=whole.times)
+
+
+def _read_block(path: Path) -> Block:
+    columns = {name: cells.to_numpy() for name, cells in pd.read_parquet(path).items()}
+    return Block(columns["user"], columns["item"], columns["value"], columns.get("time"))
 
 
 def _forget() -> None:

@@ -1,5 +1,6 @@
 """Deleting users and items, with all that was derived from them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -29,7 +30,7 @@ class ForgetReport:
         return "\n".join(lines)
 
 
-def named(users: tuple[object, ...], items: tuple[object, ...]) -> str:
+def named(users: Sequence[object], items: Sequence[object]) -> str:
     """These users and items in words: a few by id, and many by their number."""
     return " and ".join(
         counted(len(ids), noun)
@@ -40,7 +41,7 @@ def named(users: tuple[object, ...], items: tuple[object, ...]) -> str:
     )
 
 
-def forget(session: Session, wanted: dict[Label, list[object]]) -> ForgetReport:
+def forget(session: Session, wanted: dict[Label, Sequence[object]]) -> ForgetReport:
     """Delete users and items, then rebuild every model once. One that cannot be is dropped.
 
     The header names them until all is done, so the next `forget` finishes one that was killed.
@@ -52,8 +53,8 @@ def forget(session: Session, wanted: dict[Label, list[object]]) -> ForgetReport:
     }
     report = ForgetReport(tuple(doomed["User"]), tuple(doomed["Item"]))
     if not header.attachment:
-        changes = {"revision": header.revision + 1, "loads": header.loads + 1}
-        session.add(replace(header, forgetting=doomed, **changes), (), {})
+        revision, loads = header.revision + 1, header.loads + 1
+        session.add(replace(header, forgetting=doomed, revision=revision, loads=loads), (), {})
     for label, ids in doomed.items():
         if ids:
             session.drop_nodes(label, ids)
@@ -67,7 +68,7 @@ def forget(session: Session, wanted: dict[Label, list[object]]) -> ForgetReport:
 
 
 def _stored_ids(
-    session: Session, label: Label, wanted: list[object], unfinished: list[str]
+    session: Session, label: Label, wanted: Sequence[object], unfinished: list[str]
 ) -> list[str]:
     """The ids to delete. Raises before anything is deleted if one is unknown."""
     known = session.ids(label).union(pd.Index(unfinished, dtype="str"))

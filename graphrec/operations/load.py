@@ -70,7 +70,7 @@ def load(session: Session, new: Ratings) -> LoadReport:
         int(update.added.sum()),
         int(update.changed.sum()),
         tuple(record.name for record in session.models() if record.revision != revision),
-        len(update.events.added) if update.events else 0,
+        len(update.events.added) if update.events else None,
         tuple(filter(None, notes)),
     )
 

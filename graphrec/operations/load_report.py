@@ -17,7 +17,7 @@ class LoadReport:
     added: int  # Pairs of a user and an item, as is `changed`.
     changed: int
     stale_models: tuple[str, ...]
-    added_events: int = 0
+    added_events: int | None = None  # None if the graph keeps no events of what was read.
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -28,7 +28,7 @@ class LoadReport:
         if read.has_data:
             details = _about_events(read, events) if events else []
             lines = [f"Read {read.describe()}.", *understood, *details, *_about_descriptions(read)]
-        if events:
+        if events and self.added_events is not None:
             known = max(len(read.log) - self.added_events, 0)
             stored = counted(self.added_events, "new event")
             lines.append(f"Stored {stored}; {known:,} were known.")

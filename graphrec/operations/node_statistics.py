@@ -39,5 +39,5 @@ def corrections(session: Session, ratings: Ratings) -> list[NodeChanges]:
         right = statistics(ratings, label)
         stored = stored_statistics(session, label, right.index)
         fits = np.isclose(right, stored, rtol=1e-12, atol=0, equal_nan=True).all(axis=1)
-        changes.append(NodeChanges(label, right[~fits]))
+        changes.append(NodeChanges(label, right.iloc[np.flatnonzero(~fits)]))
     return changes

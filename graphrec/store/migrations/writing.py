@@ -32,6 +32,7 @@ def upgrade(session: "Session") -> None:
 def _in_seconds(session: "Session", link: Link) -> Update | None:
     stored = session.stored_links(link)
     converted = current_times(session.require_data(), stored)
-    if stored.times is None or not (changed := converted.times != stored.times).any():
+    changed = np.not_equal(converted.times_or_blanks(), stored.times_or_blanks())
+    if not changed.any():
         return None
     return Update(converted, np.zeros(len(stored), bool), changed)
