@@ -2,6 +2,7 @@
 
 import os
 
+from graphrec.graph.attach import AttachMethods
 from graphrec.graph.data import DataMethods
 from graphrec.graph.inspection import InspectionMethods
 from graphrec.graph.live import LiveMethods
@@ -31,7 +32,13 @@ def connect(
 
 
 class Graph(
-    DataMethods, LiveMethods, ModelMethods, QuestionMethods, LookupMethods, InspectionMethods
+    DataMethods,
+    AttachMethods,
+    LiveMethods,
+    ModelMethods,
+    QuestionMethods,
+    LookupMethods,
+    InspectionMethods,
 ):
     """Ratings and models in a graph database. One instance may be shared between threads.
 

@@ -12,7 +12,6 @@ from graphrec.graph.base import GraphBase
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
 from graphrec.operations import backup, reports
-from graphrec.operations.attach import AttachReport, attach, attachment_from
 from graphrec.operations.load import load, stored_ids
 from graphrec.operations.load_report import LoadReport
 from graphrec.store.protocol import DESCRIPTIONS
@@ -63,25 +62,6 @@ class DataMethods(GraphBase):
             new = read_ratings(ratings, default_goal=goal, **options)
         with self._store.writing() as session:
             return load(session, new)
-
-    def attach(
-        self,
-        *,
-        user: str,
-        item: str,
-        rating: str,
-        title: str | None = None,
-        time: str | None = None,
-        scale: tuple[float, float] | None = None,
-    ) -> AttachReport:
-        """Use a Neo4j graph that is already there, in place of `load`.
-
-        `user` and `item` are "Label.key", and `rating` is "TYPE" or "TYPE.property". `title` is
-        a property of the items, and `time` one of the relationships.
-        """
-        attachment = attachment_from(user, item, rating, title, time)
-        with self._store.writing() as session:
-            return attach(session, attachment, scale)
 
     def ratings(self, described: bool = False) -> Ratings | None:
         """The stored ratings with their events, or None before any are loaded.

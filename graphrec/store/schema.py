@@ -6,11 +6,11 @@ each rating; any other node with an `id` is a user. After a match of a rating `r
 """
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 from graphrec.core.ids import Label
-from graphrec.errors import UsageError
+from graphrec.store.attachment import Attachment as Attachment
+from graphrec.store.attachment import quote as quote
 
 # On Neo4j our nodes carry one of these too, and are matched by it alone.
 MARKERS = {
@@ -26,61 +26,14 @@ _ITEM_AT_AN_ARROW = re.compile(r"(\]->\(\w+):Item\)")
 _DECLARATION = re.compile(r"[(\[](\w+):(Item|Cluster|RATED)\b")
 _TOKEN = re.compile(
     r"(?P<name>`(?:[^`]|``)*`)"
+    # A clause that finds one user by a variable, which may hold a guest's id.
+    r"|(?<!OPTIONAL )MATCH \((?P<user>\w+):User \{id: (?P<user_id>[\w.]+)\}\)(?=\s)"
     r"|\((?P<node>\w*):(?P<label>User|Item)(?: \{id: (?P<id>[$\w.]+)\})?\)"
-    r"|(?P<rated>:RATED\b)"
+    r"|-\[(?P<forward>\w*):RATED\]->|<-\[(?P<backward>\w*):RATED\]-"
     r"|// one (?P<edge>\w+) per (?P<pair>.*)"
-    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count|mean|rating|timestamp)\b"
+    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count(?: >=)?|mean|rating|timestamp)(?!\w)"
 )
 VARIABLES = {"User": "u", "Item": "i", "Cluster": "c"}
-
-
-def quote(name: str) -> str:
-    """A label, type or property name that stays a name, whatever it holds."""
-    # Cypher decodes \u escapes before it parses, even inside backticks.
-    return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"
-
-
-@dataclass(frozen=True)
-class Attachment:
-    """The names in somebody else's graph that stand for users, items and ratings."""
-
-    user_label: str
-    user_key: str
-    item_label: str
-    item_key: str
-    relationship: str
-    rating: str | None = None
-    title: str | None = None
-    time: str | None = None
-
-    def label_and_key(self, label: Label) -> tuple[str, str]:
-        """Both quoted."""
-        if label == "User":
-            return quote(self.user_label), quote(self.user_key)
-        return quote(self.item_label), quote(self.item_key)
-
-    def __str__(self) -> str:
-        rating = f" {{{self.rating}}}" if self.rating else ""
-        return (
-            f"(:{self.user_label} {{{self.user_key}}})-[:{self.relationship}{rating}]->"
-            f"(:{self.item_label} {{{self.item_key}}})"
-        )
-
-
-def split_name(text: str, option: str, second_needed: bool) -> tuple[str, str | None]:
-    """Read `Label.key`. A part that holds a dot is written in backticks, as in Cypher."""
-    part = r"(`(?:[^`]|``)+`|[^.]+)"
-    match = re.fullmatch(rf"{part}(?:\.{part})?", text)
-    if not match or (second_needed and not match[2]):
-        form = "Label.key" if second_needed else "TYPE or TYPE.property"
-        raise UsageError(
-            f"{option} takes {form}, not '{text}'. Put a name with a dot in backticks."
-        )
-
-    def unquote(name: str) -> str:
-        return name[1:-1].replace("``", "`") if re.fullmatch("`.+`", name, re.DOTALL) else name
-
-    return unquote(match[1]), match[2] and unquote(match[2])
 
 
 def for_own_graph(text: str) -> str:
@@ -102,57 +55,38 @@ def for_neo4j(text: str, attachment: Attachment | None) -> str:
 def _attached(token: re.Match[str], names: Attachment, declared: dict[str, str]) -> str:
     if token["name"]:
         return token[0]
-    if token["rated"]:
-        return f":{quote(names.relationship)}"
+    if token["user"]:
+        return names.match_user(token["user"], token["user_id"])
+    if token["forward"] is not None:
+        return names.goal.pattern(token["forward"])
+    if token["backward"] is not None:
+        return names.goal.reversed_pattern(token["backward"])
     if token["pair"]:
-        return _one_rating(token["edge"], token["pair"], names)
+        return names.one_per_pair(token["edge"], token["pair"])
     if token["label"]:
+        label: Label = "User" if token["label"] == "User" else "Item"
         node, value = token["node"], token["id"]
-        label, key = names.label_and_key("User" if token["label"] == "User" else "Item")
-        if not value:
-            return f"({node}:{label} WHERE {node}.{key} IS NOT NULL)"
-        # A key may be text or a whole number. This form can use their index for either.
-        either = f"{node}.{key} IN [{value}, toIntegerOrNull({value})]"
-        return f"({node}:{label} WHERE {either} AND toString({node}.{key}) = {value})"
+        return names.node_by_id(label, node, value) if value else names.any_node(label, node)
     return _property(token["owner"], token["property"], declared, names) or token[0]
 
 
 def _property(owner: str, name: str, declared: dict[str, str], names: Attachment) -> str | None:
     """One of our properties in their terms, or None if it stays as it is."""
-    relationship = quote(names.relationship)
     match declared.get(owner), name:
         case "RATED", "rating":
-            return _rating(owner, names)
+            return names.rating_of(owner)
         case "RATED", "timestamp":
-            return "null"  # Theirs only orders repeats, and may be of any type.
+            return "null"  # Theirs may be of any type, so `AttachedSession` converts it.
         case "Item", "title":
             return f"toStringOrNull({owner}.{quote(names.title)})" if names.title else "null"
         case "Item", "count":
-            return f"COUNT {{ ({owner})<-[:{relationship}]-() }}"
+            return names.item_count(owner)
+        case "Item", "count >=":  # Only narrows down the items to count.
+            return f"{names.item_degree(owner)} >="
         case "Item", "mean":
-            if names.rating is None:
-                return "1.0"
-            return (
-                f"head(COLLECT {{ MATCH ({owner})<-[_any:{relationship}]-() "
-                f"WITH {owner}, avg({_rating('_any', names)}) AS _mean RETURN _mean }})"
-            )
+            return names.item_mean(owner)
         case "Item", "id":
-            return f"toString({owner}.{quote(names.item_key)})"
+            return names.id_of("Item", owner)
         case None, "id":
-            return f"toString({owner}.{quote(names.user_key)})"
+            return names.id_of("User", owner)
     return None
-
-
-def _rating(edge: str, names: Attachment) -> str:
-    if names.rating is None:
-        return f"CASE WHEN {edge} IS NOT NULL THEN 1.0 END"
-    return f"toFloatOrNull({edge}.{quote(names.rating)})"
-
-
-def _one_rating(edge: str, pair: str, names: Attachment) -> str:
-    """Keep one of a pair's relationships: the latest with a rating or, with no times, the highest."""
-    if names.rating is None:
-        return f"WITH {pair}, max({edge}) AS {edge}"
-    rating, time = _rating(edge, names), f"{edge}.{quote(names.time or '')}"
-    latest = f"{time} IS NOT NULL, {time}, " if names.time else ""
-    return f"WITH {pair}, max([{rating} IS NOT NULL, {latest}{rating}, {edge}])[-1] AS {edge}"

@@ -10,6 +10,7 @@ from graphrec.store import migrations
 from graphrec.store.changes import Change
 from graphrec.store.live import apply_changes
 from graphrec.store.neo4j import indexes
+from graphrec.store.neo4j.attached import open_session
 from graphrec.store.neo4j.server import Server
 from graphrec.store.neo4j.session import Neo4jSession
 from graphrec.store.neo4j.undo import recover
@@ -26,7 +27,7 @@ class Neo4jStore:
     @contextmanager
     def reading(self) -> Iterator[Neo4jSession]:
         with self._server.translated_errors(), self._server.session(writes=False) as session:
-            yield Neo4jSession(self._server, session)
+            yield open_session(self._server, session)
 
     @contextmanager
     def writing(self, *, models_only: bool = False) -> Iterator[Neo4jSession]:
@@ -34,7 +35,7 @@ class Neo4jStore:
             session = None
             try:
                 with only_writer(self._server, models_only) as writer:
-                    session = Neo4jSession(self._server, writer)
+                    session = open_session(self._server, writer)
                     recover(session)
                     migrations.upgrade(session)
                     yield session
@@ -50,7 +51,7 @@ class Neo4jStore:
     def live(self, prepare: Callable[[Session], Sequence[Change]]) -> None:
         def attempt(transaction: neo4j.Transaction) -> bool:
             take_locks(transaction, LIVE_LOCKS)
-            session = Neo4jSession(self._server, transaction)
+            session = open_session(self._server, transaction)
             if not session.partly_loaded:
                 apply_changes(session, prepare(session))
             return not session.partly_loaded

@@ -85,10 +85,8 @@ def read_relationships(
     rows = read_lists(
         session,
         f"{start} WHERE {IN_HALF.format('u')} "
-        f"CALL (u) {{ MATCH (u)-[r:{name}]->({end}:{target})\n"
-        + f"// one r per {end}\n"
-        * (name == RATED.name)
-        + f"RETURN collect({end}.id) AS targets{lists} }} "
+        f"CALL (u) {{ MATCH (u)-[r:{name}]->({end}:{target}) "
+        f"RETURN collect({end}.id) AS targets{lists} }} "
         f"RETURN u.id, targets{''.join(f', {key}s' for key in kinds)}",
         {f"no_{key}": _BLANKS[kind] for key, kind in kinds.items()}
         | {"users": users if users is None else sorted(set(users))},

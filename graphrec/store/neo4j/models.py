@@ -23,7 +23,7 @@ from graphrec.errors import StoreError
 from graphrec.kernels.arrays import Indices
 from graphrec.store.neo4j.data import node_step, run_step
 from graphrec.store.neo4j.edges import End, batch_for, delete_relationships, write_relationships
-from graphrec.store.neo4j.server import DRIVER_ERRORS, is_full
+from graphrec.store.neo4j.server import DRIVER_ERRORS, is_full, send
 from graphrec.store.neo4j.writer import BATCH_LANES
 from graphrec.store.protocol import cluster_nodes
 from graphrec.store.records import ModelRecord
@@ -107,9 +107,9 @@ def patch_model(
 
     def patch(transaction: neo4j.Transaction) -> None:
         for text, values in statements:
-            transaction.run(text, values).consume()
+            send(transaction, text, values).consume()
         session.rows(_MARK, {"name": record.name, "wait": _MOST_SETTLING_MILLISECONDS})
-        transaction.run(_SWITCH, model=record.to_properties(), debris=None).consume()
+        send(transaction, _SWITCH, {"model": record.to_properties(), "debris": None}).consume()
 
     try:
         with progress.task("Writing the changed edges"):

@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import urlsplit
 
 import neo4j
 from neo4j import exceptions
 
 from graphrec.errors import StoreError, UsageError
+from graphrec.store.library import trace
 from graphrec.store.protocol import Result
 
 _CONNECT_SECONDS = 2.0
@@ -26,6 +28,14 @@ DRIVER_ERRORS = (exceptions.Neo4jError, exceptions.DriverError, OSError)
 def is_full(error: BaseException) -> bool:
     """Whether this is Aura's refusal to store more nodes or relationships."""
     return isinstance(error, exceptions.Neo4jError) and "logical size limit" in str(error.message)
+
+
+def send(
+    runner: neo4j.Session | neo4j.Transaction, text: str | neo4j.Query, parameters: dict[str, Any]
+) -> neo4j.Result:
+    """Run a statement, and show it to `--trace`."""
+    trace(str(text), parameters)
+    return runner.run(text, parameters)  # type: ignore[arg-type]
 
 
 class Server:

@@ -19,11 +19,13 @@ from graphrec.core.times import time_array
 from graphrec.store.library import Dialect
 from graphrec.store.neo4j import data, indexes, models, undo
 from graphrec.store.neo4j.edges import delete_relationships
-from graphrec.store.neo4j.server import NO_TIMEOUT, Server
+from graphrec.store.neo4j.server import NO_TIMEOUT, Server, send
 from graphrec.store.neo4j.writer import Writer
 from graphrec.store.protocol import NodeChanges, Row, Session
 from graphrec.store.records import Header, ModelRecord
 from graphrec.store.schema import VARIABLES, for_neo4j
+
+Runner = neo4j.Session | neo4j.Transaction | Writer
 
 _log = logging.getLogger("graphrec")
 _SECOND_VARIABLES = {"User": "other", "Item": "j", "Cluster": "c"}
@@ -36,14 +38,20 @@ class Neo4jSession(Session):
 
     dialect: ClassVar[Dialect] = "neo4j"
 
-    def __init__(self, server: Server, runner: neo4j.Session | neo4j.Transaction | Writer) -> None:
-        self.server, self.address, self._runner = server, server.address, runner
-        self.read_header()
+    def __init__(
+        self,
+        server: Server,
+        runner: Runner,
+        header: Header | None = None,
+        partly_loaded: bool = False,
+    ) -> None:
+        self.server, self.address, self.runner = server, server.address, runner
+        self.header, self.partly_loaded = header, partly_loaded
 
     @property
     def writer(self) -> Writer:
-        assert isinstance(self._runner, Writer), "this needs a session from Store.writing"
-        return self._runner
+        assert isinstance(self.runner, Writer), "this needs a session from Store.writing"
+        return self.runner
 
     def read_header(self) -> None:
         """Set `header` and `partly_loaded` from the database."""
@@ -54,43 +62,43 @@ class Neo4jSession(Session):
         return for_neo4j(text, self.header and self.header.attachment)
 
     def rows(self, text: str, parameters: dict[str, Any]) -> list[Row]:
-        runner = self._runner
+        runner = self.runner
         if isinstance(runner, Writer):
             return runner.run(text, parameters)
         if isinstance(runner, neo4j.Transaction):  # Which can only be retried as a whole.
-            return list(runner.run(text, parameters).values())
-        return self.server.retried(lambda: list(runner.run(text, parameters).values()))
+            return list(send(runner, text, parameters).values())
+        return self.server.retried(lambda: list(send(runner, text, parameters).values()))
 
     def rows_by_halves(self, text: str, parameters: dict[str, Any]) -> list[Row]:
         """A long read that tests IN_HALF. The server gives a query one thread, so we send two."""
-        if isinstance(self._runner, neo4j.Transaction):
+        if isinstance(self.runner, neo4j.Transaction):
             return self.rows(text, parameters | {"halves": [False, True]})
         query = neo4j.Query(text, timeout=NO_TIMEOUT)
 
         def read(half: bool) -> list[Row]:
-            with self.server.session(writes=isinstance(self._runner, Writer)) as own:
+            with self.server.session(writes=isinstance(self.runner, Writer)) as own:
                 return self.server.retried(
-                    lambda: list(own.run(query, parameters, halves=[half]).values())
+                    lambda: list(send(own, query, parameters | {"halves": [half]}).values())
                 )
 
         with ThreadPoolExecutor(2) as pool:
             return list(chain.from_iterable(pool.map(read, (False, True))))
 
     def query(self, text: str, parameters: dict[str, Any]) -> pd.DataFrame:
-        runner = self._runner
+        runner = self.runner
         if isinstance(runner, neo4j.Transaction):
-            return _frame(runner.run(text, parameters))
+            return _frame(send(runner, text, parameters))
         if isinstance(runner, Writer):
             # Schema commands and CALL IN TRANSACTIONS cannot run in a transaction of ours.
             runner.check_lock()
             with self.server.session(writes=True) as own:
-                return _frame(own.run(text, parameters))
+                return _frame(send(own, text, parameters))
 
         def attempt() -> pd.DataFrame:
             # Read routing alone is no guard, so the transaction is never committed either.
             transaction = runner.begin_transaction()
             try:
-                return _frame(transaction.run(text, parameters))
+                return _frame(send(transaction, text, parameters))
             finally:
                 transaction.close()
 

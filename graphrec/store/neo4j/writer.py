@@ -17,7 +17,7 @@ import neo4j
 from graphrec import progress
 from graphrec.errors import StoreError
 from graphrec.store.neo4j import indexes
-from graphrec.store.neo4j.server import DRIVER_ERRORS, IDLE_SECONDS, NO_TIMEOUT, Server
+from graphrec.store.neo4j.server import DRIVER_ERRORS, IDLE_SECONDS, NO_TIMEOUT, Server, send
 from graphrec.store.protocol import Result, Row
 
 THREADS = 2
@@ -74,7 +74,7 @@ class Writer:
 
     def run(self, text: str, parameters: dict[str, Any], lane: str | None = None) -> list[Row]:
         """A transaction of one statement."""
-        return self.transaction(lambda t: list(t.run(text, parameters).values()), lane)
+        return self.transaction(lambda t: list(send(t, text, parameters).values()), lane)
 
 
 @contextmanager
