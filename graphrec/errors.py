@@ -24,6 +24,10 @@ class UnknownIdError(GraphrecError):
     """A user or item is not in the graph, and the question has no sensible fallback."""
 
 
+class AmbiguousNameError(UnknownIdError):
+    """A title fits several items."""
+
+
 class ModelError(GraphrecError):
     """No stored model can answer the question."""
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from graphrec.core.events import GUEST_PREFIX
-from graphrec.errors import UnknownIdError
+from graphrec.errors import AmbiguousNameError, UnknownIdError
 from graphrec.rules.cypher_form import titles
 from graphrec.store.protocol import Session
 
@@ -82,7 +82,7 @@ def find_item(session: Session, name: str, required: bool) -> str | None:
         if fitting.empty and required and not name.isdigit():
             fitting = _with_words(known, name, " ")
     if len(fitting) > 1:
-        raise UnknownIdError(f"'{name}' could be {_listed(fitting)}. Give its id.")
+        raise AmbiguousNameError(f"'{name}' could be {_listed(fitting)}. Give its id.")
     if len(fitting):
         return str(fitting.index[0])
     if required:
