@@ -28,6 +28,19 @@ def test_every_named_user_and_item_goes_in_one_rebuild(graph, cli, tmp_path, mon
     assert_built_from(graph, "item-to-item", left)
 
 
+def test_one_refresh_can_serve_many_forgets(graph, cli):
+    graph.load(sample.ORDERS)
+    graph.build("item-to-item")
+    assert graph.forget("c07", rebuild=False).stale_models == ("item-to-item",)
+    assert (
+        "run graphrec refresh" in cli("forget", "--item=strainer", "--no-rebuild", "--yes").output
+    )
+    assert graph.models()["stale"].item()
+    assert graph.similar(item="teapot")["item"].tolist()[0] == "green-tea"
+    graph.refresh()
+    assert_built_from(graph, "item-to-item", without(["c07"], ["strainer"]))
+
+
 def test_one_unknown_id_stops_it_before_anything_is_deleted(graph, cli):
     graph.load(table("u1: a=1; u2: a=2"))
     with pytest.raises(UnknownIdError, match="no item 'b'"):

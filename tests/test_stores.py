@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event
 
 import ladybug
@@ -159,6 +160,27 @@ def test_query_writes_only_when_told_to(graph):
     assert count(graph, "(i:Item {title: 'New'})") == 1
     with pytest.raises(StoreError):
         graph.query("MATCH oops")
+
+
+def test_slots_outlast_every_kind_of_change(graph, tmp_path):
+    slots = {"o'clock": {"model": "item-knn", "where": ["price<20"]}}
+
+    def header():
+        with graph._store.reading() as session:
+            return session.header
+
+    graph.load(table("u1: a=1, b=2; u2: a=3"))
+    before = header()
+    with graph._store.writing(models_only=True) as session:
+        session.put_slots(slots)
+    assert header() == replace(before, slots=slots)
+    graph.rate("u3", "a", 2)
+    graph.load(table("u4: a=1"))
+    graph.forget("u2")
+    graph.export(tmp_path / "all.graphrec")
+    graph.drop_all()
+    graph.load(tmp_path / "all.graphrec")
+    assert header().slots == slots
 
 
 def test_a_newer_format_is_refused(graph, monkeypatch):

@@ -28,8 +28,9 @@ def load(ratings: str | None, **options: Any) -> None:
 @click.command()
 @click.option("--user", "users", multiple=True, metavar="ID", help="A user to delete. Repeatable.")
 @click.option("--item", "items", multiple=True, metavar="ID", help="An item to delete. Repeatable.")
+@click.option("--no-rebuild", is_flag=True, help="Leave the models stale, for a later refresh.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def forget(users: tuple[str, ...], items: tuple[str, ...], yes: bool) -> None:
+def forget(users: tuple[str, ...], items: tuple[str, ...], no_rebuild: bool, yes: bool) -> None:
     """Delete users or items with their ratings and events, and rebuild every model.
 
     Example: graphrec forget --user Dee
@@ -40,7 +41,7 @@ def forget(users: tuple[str, ...], items: tuple[str, ...], yes: bool) -> None:
         if (users or items) and not yes:
             question = f"Delete {named(users, items)} from {graph.address}?"
             click.confirm(question, abort=True, err=True)
-        note(str(graph.forget(users, item=items)))
+        note(str(graph.forget(users, item=items, rebuild=not no_rebuild)))
 
 
 COMMANDS = (load, forget)

@@ -89,7 +89,7 @@ class DataMethods(GraphBase):
         return self._read_consistently(reports.rating_scale)
 
     def forget(
-        self, user: Id | Iterable[Id] = (), *, item: Id | Iterable[Id] = ()
+        self, user: Id | Iterable[Id] = (), *, item: Id | Iterable[Id] = (), rebuild: bool = True
     ) -> "ForgetReport":
         """Delete users or items with their ratings, events and trust, and rebuild every model.
 
@@ -100,6 +100,8 @@ class DataMethods(GraphBase):
         Args:
             user: One id or several.
             item: One id or several.
+            rebuild: If false, models are left stale, so that one `refresh` serves many calls.
+                Until then their weights still reflect what was deleted.
 
         Example:
             >>> graph.forget(["Cy", "Dee"], item="cold-orbit").users
@@ -114,7 +116,7 @@ class DataMethods(GraphBase):
         if not users and not items:
             raise UsageError("Name at least one --user or --item to forget.")
         with self._store.writing() as session:
-            report = forget(session, {"User": users, "Item": items})
+            report = forget(session, {"User": users, "Item": items}, rebuild)
         self._clear_memory()
         for name, reason in report.dropped.items():
             warnings.warn(

@@ -72,7 +72,8 @@ class Backup:
         for number, (_, edge_sets) in enumerate(self.models):
             tables |= {f"{number}-{name}": edges for name, edges in edge_sets.items()}
         contents = self.header.to_properties() | {
-            "models": [record.to_properties() for record, _ in self.models]
+            "models": [record.to_properties() for record, _ in self.models],
+            "slots": json.dumps(self.header.slots),
         }
         with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
             archive.writestr("graph.json", json.dumps(contents))
@@ -126,7 +127,7 @@ class Backup:
         return cls(header, header.applied_to(ratings), models)
 
     def restore(self, session: Session) -> LoadReport:
-        """Load the ratings, then each model that the graph does not have already."""
+        """Load the ratings, then each model and slot that the graph does not have already."""
         report = load(session, self.ratings)
         header, ratings = session.require_data(), session.ratings({"events"})
         others = max(
@@ -149,6 +150,8 @@ class Backup:
                 edge_sets,
                 ratings,
             )
+        if self.header.slots.keys() - header.slots.keys():
+            session.put_slots(self.header.slots | header.slots)
         stale = tuple(r.name for r in session.models() if r.revision != header.revision)
         return replace(report, stale_models=stale)
 

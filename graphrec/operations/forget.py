@@ -22,11 +22,15 @@ class ForgetReport:
     items: tuple[str, ...]
     rebuilt: tuple[str, ...] = ()
     dropped: dict[str, str] = field(default_factory=dict)  # Why each could not be rebuilt.
+    stale_models: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         lines = [f"Forgot {named(self.users, self.items)}."]
         if self.rebuilt:
             lines.append(f"Rebuilt {', '.join(self.rebuilt)}.")
+        if self.stale_models:
+            names = ", ".join(self.stale_models)
+            lines.append(f"Still built on what was deleted, so run graphrec refresh: {names}.")
         return "\n".join(lines)
 
 
@@ -41,7 +45,7 @@ def named(users: Sequence[object], items: Sequence[object]) -> str:
     )
 
 
-def forget(session: Session, wanted: dict[Label, Sequence[object]]) -> ForgetReport:
+def forget(session: Session, wanted: dict[Label, Sequence[object]], rebuild: bool) -> ForgetReport:
     """Delete users and items, then rebuild every model once. One that cannot be is dropped.
 
     The header names them until all is done, so the next `forget` finishes one that was killed.
@@ -60,11 +64,13 @@ def forget(session: Session, wanted: dict[Label, Sequence[object]]) -> ForgetRep
             session.drop_nodes(label, ids)
     if header.attachment:
         return report
-    dropped = _rebuild(session)
+    dropped = _rebuild(session) if rebuild else {}
     header, nodes = session.require_data(), corrections(session, session.ratings())
     session.add(replace(header, forgetting={}, loads=header.loads + 1), nodes, {})
-    rebuilt = tuple(record.name for record in session.models())
-    return replace(report, rebuilt=rebuilt, dropped=dropped)
+    models = tuple(record.name for record in session.models())
+    if not rebuild:
+        return replace(report, stale_models=models)
+    return replace(report, rebuilt=models, dropped=dropped)
 
 
 def _stored_ids(

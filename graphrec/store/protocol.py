@@ -1,5 +1,6 @@
 """What a graph database must do for graphrec."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -239,6 +240,12 @@ class Session(ABC):
         events: EventChanges | None = None,
     ) -> None:
         """Write the header, the nodes, the removed, added and changed links, and the events."""
+
+    def put_slots(self, slots: dict[str, dict[str, Any]]) -> None:
+        """In any writing session, store these slots in place of all others."""
+        header = self.require_data()
+        self.rows("MATCH (g:Graphrec) SET g.slots = $slots", {"slots": json.dumps(slots)})
+        self.header = replace(header, slots=slots)
 
     @abstractmethod
     def put_model(

@@ -30,6 +30,8 @@ class Header:
     has_events: bool = False  # Whether there may be EVENT relationships.
     # The ids, by label, that a `forget` has begun to delete and has not finished with.
     forgetting: dict[Label, list[str]] = field(default_factory=dict, hash=False)
+    # By name. They are a property of their own, which only `Session.put_slots` writes.
+    slots: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)
     format: int = field(default=FORMAT, compare=False)  # As it was read.
 
     def applied_to(self, ratings: Ratings) -> Ratings:
@@ -42,7 +44,9 @@ class Header:
         )
 
     def to_properties(self) -> dict[str, Any]:
-        settings = {key: value for key, value in asdict(self).items() if key != "format"}
+        """All but the slots."""
+        settings = asdict(self)
+        del settings["format"], settings["slots"]
         return {"format": FORMAT, "settings": json.dumps(settings)}
 
     @classmethod
@@ -58,6 +62,7 @@ class Header:
             **settings,
             stated_scale=scale and (scale[0], scale[1]),
             attachment=attachment and Attachment(**attachment),
+            slots=json.loads(node.get("slots") or "{}"),
             format=node["format"],
         )
 

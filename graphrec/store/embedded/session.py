@@ -138,6 +138,10 @@ class EmbeddedSession(EmbeddedReader):
             self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) SET {settings}", rows[known])
         self._load(f"COPY {label}({', '.join(['id', *names])}) FROM $rows", rows[~known])
 
+    def put_slots(self, slots: dict[str, dict[str, Any]]) -> None:
+        self._start_changing(0)
+        super().put_slots(slots)
+
     def put_model(
         self, record: ModelRecord, pieces: Iterable[Edges], ratings: Ratings
     ) -> ModelRecord:

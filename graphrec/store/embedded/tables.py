@@ -30,7 +30,7 @@ def _edge_table(edge_type: EdgeType) -> Table:
 
 
 TABLES = {
-    "Graphrec": Table({"format": _WHOLE, "settings": _TEXT}),
+    "Graphrec": Table({"format": _WHOLE, "settings": _TEXT, "slots": _TEXT}),
     "User": Table({"id": _TEXT, "mean": _REAL, "count": _WHOLE, "_revision": _WHOLE}),
     "Item": Table(
         {"id": _TEXT, "title": _TEXT, "mean": _REAL, "count": _WHOLE, TITLE_RANK: _WHOLE}
