@@ -8,6 +8,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import ladybug
 import pytest
@@ -274,6 +275,23 @@ def test_changes_that_cannot_be_applied_now_are_kept_and_reads_go_on(graph, monk
             full.setattr(engine_log, "check_room", no_room)
             assert len(graph.ratings()) == len(FRAME)
     assert len(graph.ratings()) == len(FRAME) + 1
+
+
+def test_on_a_disk_that_fills_up_every_acknowledged_rating_is_in_the_answers(
+    graph, path, monkeypatch
+):
+    def usage(_):
+        used = sum(file.stat().st_size for file in path.parent.glob("*.db.[jw]*"))
+        return SimpleNamespace(free=200_000 - used)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    with pytest.raises(StoreError, match="No space left"):
+        for batch in range(1, 100):
+            graph.add_events(
+                [{"user": "new", "item": f"{batch}-{n}", "rating": 3} for n in range(40)]
+            )
+            assert len(graph.history("new")) == 40 * batch
+    assert len(graph.history("new")) == 40 * (batch - 1) > 0
 
 
 def test_a_file_that_vanishes_is_an_error_until_it_is_back(graph, path, tmp_path):

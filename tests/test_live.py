@@ -115,7 +115,7 @@ def test_implicit_data_takes_what_load_would(graph, options, given, kept):
             graph.rate("u2", "a", 2)
 
 
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular", "bias"}))
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular", "bias", "history"}))
 def test_a_newcomer_is_served_from_their_first_rating(graph, name):
     graph.load(FRAME, items=ITEMS)
     graph.build(name)

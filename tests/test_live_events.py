@@ -3,6 +3,7 @@
 import random
 import time
 from datetime import date, datetime, timedelta, timezone
+from itertools import repeat
 
 import pandas as pd
 import pytest
@@ -170,6 +171,15 @@ def test_one_wrong_event_refuses_its_whole_batch(graph, wrong, message):
     with pytest.raises(UsageError, match=f"Event 2 of 3 .*{message}"):
         graph.add_events([right, right | wrong, right])
     assert len(events(graph)) == 2
+
+
+@only_embedded
+def test_what_is_no_batch_is_refused(graph):
+    graph.load(SHOP)
+    event = {"user": "bob", "item": "tea"}
+    for wrong, message in [(event, "a list"), (SHOP, "must be a dict"), (repeat(event), "at most")]:
+        with pytest.raises(UsageError, match=message):
+            graph.add_events(wrong)
 
 
 @only_embedded

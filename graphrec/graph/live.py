@@ -49,9 +49,9 @@ class LiveMethods(GraphBase):
         """Store many ratings or events in one commit: all of them or, if any is refused, none.
 
         Args:
-            events: Dicts of the arguments of `rate`. Identical events in one batch all count, as
-                identical rows of a file do. Sending the batch again adds none that has a
-                `timestamp` or an `order`.
+            events: Up to 100,000 dicts of the arguments of `rate`. Identical events in one batch
+                all count, as identical rows of a file do. Sending the batch again adds none that
+                has a `timestamp` or an `order`.
 
         Example:
             >>> graph.add_events(

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import partial
+from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from graphrec.store.records import Header
 # This many ratings show the whole scale, so one outside it is a slip.
 _ENOUGH_TO_SHOW_THE_SCALE = 100
 _LARGEST = 1e100
+MAX_BATCH = 100_000  # A batch is one transaction, which the database must hold in memory.
 
 
 class _Given(NamedTuple):
@@ -58,7 +60,10 @@ def add_events(store: Store, events: Iterable[Mapping[str, Any]]) -> None:
     """Store all of these ratings or events or, if any is refused, none."""
     if isinstance(events, Mapping | str) or not isinstance(events, Iterable):
         raise UsageError("Give the events as a list of dicts, each with a user and an item.")
-    given = _in_seconds(_each(_parsed, list(events)))
+    batch = list(islice(events, MAX_BATCH + 1))
+    if len(batch) > MAX_BATCH:
+        raise UsageError(f"A batch holds at most {MAX_BATCH:,} events. Split it, or use load.")
+    given = _in_seconds(_each(_parsed, batch))
 
     def prepare(session: Session) -> list[Change]:
         header = session.require_data()

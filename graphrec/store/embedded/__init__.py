@@ -8,7 +8,7 @@ pause, a checkpoint moves them into the file and the journal is deleted.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import Thread, Timer, current_thread
 
@@ -25,7 +25,7 @@ from graphrec.store.embedded.files import (
     renew_readers_lock,
     size_of,
 )
-from graphrec.store.embedded.journal import file_of, new_version
+from graphrec.store.embedded.journal import as_line, file_of, new_version
 from graphrec.store.embedded.original import Original, set_version
 from graphrec.store.embedded.seal import verify
 from graphrec.store.embedded.session import EmbeddedSession
@@ -35,12 +35,13 @@ from graphrec.store.protocol import Session
 
 _SCANNING_BUFFER = GB // 2  # A writer reads the graph through once, so caching it is a waste.
 _PAUSE_SECONDS = 0.3  # A pause in live changes this long brings a checkpoint.
-# With this much of the journal unapplied, the next change applies it and does not leave it all to
-# the next question.
+# Past this, the next change applies the journal first, which bounds the next question's wait.
 _MOST_UNAPPLIED_BYTES = 4_000_000
 
 
 class EmbeddedStore:
+    """A `Store` in a file. Live changes wait for no writer here, so `models_only` has no effect."""
+
     def __init__(self, path: str) -> None:
         self.address = path
         self._path = Path(path).expanduser().resolve()
@@ -68,8 +69,11 @@ class EmbeddedStore:
                 session.read(self._original.snapshot())
             session.require_data()
             if changes := prepare(session):
-                engine_log.check_room_for(self._path, 0)
-                self._journal.append(session.version, changes)
+                batch = as_line(changes)
+                unapplied = self._journal.unapplied_bytes(session.version) + len(batch)
+                # Refuse now what could not be applied later. The margin is for the journal itself.
+                engine_log.check_room_for(self._path, unapplied + len(batch) // 10 + 1000)
+                self._journal.append(session.version, batch)
                 self._settle_after_a_pause()
 
     def changes_since(self, version: str) -> tuple[list[Change], str] | None:
@@ -138,7 +142,7 @@ class EmbeddedStore:
                 self._save(session, copy, changes, latest)
             copy.publish()
             self._had_data = not copy.remove_original
-            self._original.forget_snapshot()
+            self._original.drop_snapshot()
             self._delete_side_files()
             renew_readers_lock(self._path)
 
@@ -160,10 +164,11 @@ class EmbeddedStore:
     @contextmanager
     def _files(self) -> Iterator[bool]:
         """Hold the `files` lock if there is a graph, and say whether there is."""
-        with locked(self._path, "files") if size_of(self._path) else ExitStack():
-            exists = size_of(self._path) > 0
+        existed = size_of(self._path) > 0
+        with locked(self._path, "files") if existed else nullcontext():
+            exists = existed and size_of(self._path) > 0
             if self._had_data and not exists:
-                self._original.forget_snapshot()
+                self._original.drop_snapshot()
                 raise StoreError(
                     f"The graph's file {self.address} has gone. Put it back, or load the data again."
                 )
@@ -210,5 +215,5 @@ class EmbeddedStore:
             timer.cancel()
         if self._had_data:
             self._settle(_PAUSE_SECONDS if timer else 0, None)
-        self._original.forget_snapshot()
+        self._original.drop_snapshot()
         self._had_data = False

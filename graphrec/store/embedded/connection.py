@@ -13,7 +13,7 @@ from graphrec.errors import StoreError
 from graphrec.store.embedded.files import execute
 from graphrec.store.embedded.read_only import reading_only
 from graphrec.store.embedded.working_copy import WorkingCopy
-from graphrec.store.library import Dialect
+from graphrec.store.library import Dialect, trace
 from graphrec.store.protocol import Row, Session
 from graphrec.store.records import Header, ModelRecord
 
@@ -85,6 +85,7 @@ class EmbeddedConnection(Session):
 
     def _columns(self, text: str) -> list[Any]:
         """The result as arrays. It must hold no nulls, as this fast way returns strays for them."""
+        trace(text, {})
         try:
             table = self._connection.query_as_arrow(text, 1 << 20).get_as_arrow()
         except RuntimeError as error:

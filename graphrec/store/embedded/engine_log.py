@@ -16,6 +16,7 @@ import ladybug
 
 from graphrec.errors import StoreError
 from graphrec.store.embedded.files import (
+    GB,
     beside,
     check_room,
     create_beside,
@@ -62,7 +63,7 @@ def repair(graph: Path) -> None:
     page = first_page(graph)
     seal = read_seal(page)
     interrupted = any(beside(graph, suffix).exists() for suffix in _CHECKPOINT_FILES)
-    if seal is None and not beside(graph, ".journal").exists():
+    if seal is None and not size_of(beside(graph, ".journal")):  # The log is not ours to drop.
         if interrupted:
             _finish_checkpoint(graph)
         elif log := read_log(graph):
@@ -80,7 +81,7 @@ def repair(graph: Path) -> None:
             _finish_checkpoint(graph)
         else:
             delete_log(graph)
-    elif not (seal or Seal()).matches(read_log(graph)):
+    elif (log := read_log(graph)) and not (seal and seal.matches(log)):
         delete_log(graph)
 
 
@@ -124,7 +125,9 @@ def _finish_checkpoint(graph: Path) -> None:
 
 @contextmanager
 def _changing_in_place(graph: Path) -> Iterator[ladybug.Connection]:
-    with open_database(graph, read_only=False) as database, ladybug.Connection(database) as opened:
+    # A checkpoint needs more buffer than the tables that have changed take on disk.
+    database = open_database(graph, read_only=False, buffer=GB + 4 * size_of(graph))
+    with database, ladybug.Connection(database) as opened:
         execute(opened, "CALL force_checkpoint_on_close=false", {})
         yield opened
 

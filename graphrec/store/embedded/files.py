@@ -1,7 +1,9 @@
 """The files of an embedded graph: their names, owners and locks, and opening the database."""
 
+import errno
 import fcntl
 import os
+import shutil
 import stat
 import tempfile
 import time
@@ -14,6 +16,7 @@ import ladybug
 
 from graphrec.errors import StoreError
 from graphrec.files import GRAPH_MAGIC
+from graphrec.store.library import trace
 
 # writer:  one load, build or forget at a time. Nothing else waits for it.
 # files:   held while the graph's files are opened or changed, and never while waiting for long.
@@ -22,6 +25,7 @@ Lock = Literal["writer", "files", "readers"]
 
 GB = 1 << 30
 _BYTES_PER_ROW = 200
+_MOST_TRIAL_BYTES = 1 << 20
 
 
 def size_of(path: Path) -> int:
@@ -84,10 +88,13 @@ def flush(path: Path) -> None:
 
 
 def check_room(path: Path, growth: int) -> None:
-    """Raise OSError unless a file could grow by this much, within any quota or size limit."""
+    """Raise OSError unless a file could grow by this much. A trial write finds quotas and limits."""
+    if shutil.disk_usage(path.parent).free < growth:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     with tempfile.TemporaryFile(dir=path.parent) as probe:
-        probe.seek(size_of(path))
-        probe.write(bytes(growth))
+        tried = min(growth, _MOST_TRIAL_BYTES)
+        probe.seek(size_of(path) + growth - tried)
+        probe.write(bytes(tried))
         probe.flush()
 
 
@@ -160,6 +167,7 @@ def open_database(
 
 
 def execute(connection: ladybug.Connection, text: str, parameters: dict[str, Any]) -> Any:
+    trace(text, parameters)
     try:
         result = connection.execute(text, parameters)
     except RuntimeError as error:

@@ -12,7 +12,6 @@ import json
 import os
 import secrets
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,16 +35,16 @@ class Journal:
     def __init__(self, graph: Path) -> None:
         self._graph, self.path = graph, beside(graph, ".journal")
 
-    def append(self, version: str, changes: Sequence[Change]) -> None:
-        """Add a batch to the journal of the graph with this version. It is on disk on return."""
+    def append(self, version: str, batch: bytes) -> None:
+        """Add a line to the journal of the graph with this version. It is on disk on return."""
         if not self.path.exists():
             create_beside(self._graph, ".journal")
         with self.path.open("r+b") as file:
             self._start(file, version)
             end = self._end_of_last_line(file)
-            text = _line(changes)
+            text = batch
             if not end:
-                text = _line({"id": secrets.token_hex(8), "follows": version}) + text
+                text = as_line({"id": secrets.token_hex(8), "follows": version}) + text
             try:
                 file.truncate(end)
                 written = 0
@@ -121,7 +120,7 @@ class Journal:
         )
 
 
-def _line(value: object) -> bytes:
+def as_line(value: object) -> bytes:
     text = json.dumps(value, separators=(",", ":")).encode()
     return b"%08x %s\n" % (zlib.crc32(text), text)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import ladybug
 
 from graphrec.errors import StoreError
+from graphrec.store.changes import Change
 from graphrec.store.embedded import engine_log
 from graphrec.store.embedded.connection import Snapshot, read_header
 from graphrec.store.embedded.files import beside, locked, open_database, size_of
@@ -87,11 +88,7 @@ class Original:
             if changes:
                 session = EmbeddedSession(self._address, ExitStack())
                 session.use(connection, snapshot)
-                session.rows("BEGIN TRANSACTION", {})
-                apply_changes(session, changes)
-                set_version(session, version)
-                session.rows("COMMIT", {})
-                engine_log.seal_log(self._path)
+                self._commit(session, changes, version)
             after = size_of(self._log)
             is_long, doubled = after > _LONG_LOG_BYTES, after.bit_length() > before.bit_length()
             if (settle or is_long) and self.has_no_readers(is_long and doubled):
@@ -99,8 +96,21 @@ class Original:
                     engine_log.checkpoint(self._path, connection)
                     self._delete_journal()
 
+    def _commit(self, session: EmbeddedSession, changes: list[Change], version: str) -> None:
+        try:
+            session.rows("BEGIN TRANSACTION", {})
+            apply_changes(session, changes)
+            set_version(session, version)
+            session.rows("COMMIT", {})
+        except StoreError as error:
+            raise StoreError(
+                f"Cannot apply the live changes in {self.journal.path}: {error} "
+                "To go on without them, move the journal away."
+            ) from error
+        engine_log.seal_log(self._path)
+
     def has_no_readers(self, patiently: bool = False) -> bool:
-        """If so that stays true, as a session needs the `files` lock to begin."""
+        """True stays true while the caller has the `files` lock, which a new session needs."""
         with locked(self._path, "readers", seconds=_PATIENCE_SECONDS * patiently) as alone:
             return alone
 
@@ -109,5 +119,5 @@ class Original:
             if no_writer:  # A writer needs the journal for its working copy.
                 self.journal.path.unlink(missing_ok=True)
 
-    def forget_snapshot(self) -> None:
+    def drop_snapshot(self) -> None:
         self._opened = None

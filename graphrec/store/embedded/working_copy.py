@@ -18,8 +18,6 @@ from graphrec.store.embedded.files import (
 )
 from graphrec.store.embedded.seal import seal_file
 
-_MOST_BUFFER_BYTES = 4 * GB
-
 
 class WorkingCopy:
     """Made when it is first needed. Only the holder of the `writer` lock has one."""
@@ -44,7 +42,9 @@ class WorkingCopy:
         return self._database
 
     def _open(self, path: Path) -> ladybug.Database:
-        return open_database(path, False, self._room, min(GB + 2 * self._room, _MOST_BUFFER_BYTES))
+        # A checkpoint needs about 40 bytes of buffer for each row of a table that has changed.
+        buffer = min(GB + 2 * self._room, 3 * GB + 2 * size_of(self._path))
+        return open_database(path, False, self._room, buffer)
 
     def _copy(self) -> None:
         """The session is among the readers, so no checkpoint changes the original meanwhile."""
