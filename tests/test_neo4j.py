@@ -1,5 +1,6 @@
 """Connecting to Neo4j, and sharing it with data that is not ours."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -232,3 +233,12 @@ def test_the_compose_file_refuses_a_password_that_the_image_cannot_take(password
     (check,) = services["neo4j"]["depends_on"]
     command = [part.replace("$$", "$") for part in services[check]["entrypoint"]]
     assert subprocess.run(command, env=os.environ | {"PASSWORD": password}).returncode == code
+
+
+@only_neo4j
+def test_a_question_learns_of_the_header_and_the_models_in_one_trip(graph, caplog):
+    graph.load(table("u1: a=1, b=2; u2: a=2, b=3"))
+    graph.build("user-knn")
+    with caplog.at_level(logging.DEBUG, "graphrec.cypher"), graph._store.reading() as session:
+        assert [record.name for record in session.models()] == ["user-knn"]
+    assert [record.name for record in caplog.records].count("graphrec.cypher") == 1

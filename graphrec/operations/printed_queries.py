@@ -2,22 +2,20 @@
 
 import json
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from graphrec.core.ids import as_id
+from graphrec.core.scoring import EVERY
 from graphrec.errors import UsageError, choices_hint
 from graphrec.rules import rule_for
 from graphrec.store import library
 from graphrec.store.library import Query
+from graphrec.store.printed import on_current_build, with_values
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
-
-# Names in backticks are matched so as to be passed over: they may hold a `$`.
-_PARAMETER = re.compile(r"`[^`]*`|\$(\w+)")
 
 
 def describe_queries() -> pd.DataFrame:
@@ -52,11 +50,13 @@ def filled_in(session: Session, name: str, given: Mapping[str, Any]) -> str:
         if name.startswith("user_") and "neighbours" in file.placeholders and rule.side == "user":
             query = query.filled(neighbours=record.scoring.edge_type)
             text = library.statement(query, session.dialect, printed=True)
+    if "reach" in values.keys() - given.keys():
+        values["reach"] = EVERY  # Any less would cut the list short once the history has grown.
+    if session.dialect == "neo4j" and "$model" in text:
+        text = on_current_build(text)
     if session.header and session.header.attachment:
         text = session.adapted(text)
-    text = re.sub(r"(?m)^\s*//.*\n", "", text)
-    text = _PARAMETER.sub(lambda found: _literal(values[found[1]]) if found[1] else found[0], text)
-    return f"// {file.title}\n{text}"
+    return f"// {file.title}\n{with_values(text, values)}"
 
 
 def _model(session: Session, text: str, name: str | None, named: bool) -> ModelRecord | None:
@@ -81,9 +81,3 @@ def _like(example: Any, value: Any, key: str) -> Any:
     except (KeyError, TypeError, ValueError):
         pass
     raise UsageError(f"{key} takes a value like {json.dumps(example)}, not {value!r}.")
-
-
-def _literal(value: Any) -> str:
-    # JSON's strings, lists and numbers are Cypher's too. Brackets keep a minus sign to itself.
-    text = json.dumps(value, ensure_ascii=False)
-    return f"({text})" if text.startswith("-") else text

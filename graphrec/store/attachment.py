@@ -164,6 +164,12 @@ class Attachment:
             return value
         return f"CASE WHEN {edge} IS NOT NULL{f' AND {value} > 0' * self.counted} THEN {value} END"
 
+    def trust_in(self, edge: str) -> str:
+        """Cypher for the weight of a relationship between users."""
+        if self.trust_weight is None:
+            return "1.0"
+        return f"coalesce(toFloatOrNull({edge}.{quote(self.trust_weight)}), 1.0)"
+
     def one_per_pair(self, edge: str, pair: str) -> str:
         """A clause that leaves one `edge` for each user and item.
 

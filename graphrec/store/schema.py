@@ -23,15 +23,16 @@ MARKERS = {
 _NODE = re.compile(r"\((\w*):(User|Item|Model|Cluster)\b")
 _OUR_NODE = re.compile(r"\((\w*):(Model|Cluster)\b")
 _ITEM_AT_AN_ARROW = re.compile(r"(\]->\(\w+):Item\)")
-_DECLARATION = re.compile(r"[(\[](\w+):(Item|Cluster|RATED)\b")
+_DECLARATION = re.compile(r"[(\[](\w+):(Item|Cluster|RATED|STATES_TRUST)\b")
 _TOKEN = re.compile(
     r"(?P<name>`(?:[^`]|``)*`)"
     # A clause that finds one user by a variable, which may hold a guest's id.
     r"|(?<!OPTIONAL )MATCH \((?P<user>\w+):User \{id: (?P<user_id>[\w.]+)\}\)(?=\s)"
     r"|\((?P<node>\w*):(?P<label>User|Item)(?: \{id: (?P<id>[$\w.]+)\})?\)"
     r"|-\[(?P<forward>\w*):RATED\]->|<-\[(?P<backward>\w*):RATED\]-"
+    r"|(?P<trust>:STATES_TRUST\b)"
     r"|// one (?P<edge>\w+) per (?P<pair>.*)"
-    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count(?: >=)?|mean|rating|timestamp)(?!\w)"
+    r"|\b(?P<owner>\w+)\.(?P<property>id|title|count(?: >=)?|mean|rating|timestamp|weight)(?!\w)"
 )
 VARIABLES = {"User": "u", "Item": "i", "Cluster": "c"}
 
@@ -61,6 +62,8 @@ def _attached(token: re.Match[str], names: Attachment, declared: dict[str, str])
         return names.goal.pattern(token["forward"])
     if token["backward"] is not None:
         return names.goal.reversed_pattern(token["backward"])
+    if token["trust"]:
+        return f":{quote(names.trust or 'GraphrecNothing')}"
     if token["pair"]:
         return names.one_per_pair(token["edge"], token["pair"])
     if token["label"]:
@@ -77,6 +80,8 @@ def _property(owner: str, name: str, declared: dict[str, str], names: Attachment
             return names.rating_of(owner)
         case "RATED", "timestamp":
             return "null"  # Theirs may be of any type, so `AttachedSession` converts it.
+        case "STATES_TRUST", "weight":
+            return names.trust_in(owner)
         case "Item", "title":
             return f"toStringOrNull({owner}.{quote(names.title)})" if names.title else "null"
         case "Item", "count":

@@ -38,7 +38,9 @@ def open_session(server: Server, runner: Runner) -> Neo4jSession:
 def fitted(session: Neo4jSession, header: Header | None) -> Neo4jSession:
     """A session on the same connection that reads the graph as this header describes it."""
     kind = AttachedSession if header and header.attachment else Neo4jSession
-    return kind(session.server, session.runner, header, session.partly_loaded)
+    other = kind(session.server, session.runner)
+    vars(other).update(vars(session), header=header)
+    return other
 
 
 class AttachedSession(Neo4jSession):
@@ -187,10 +189,9 @@ class AttachedSession(Neo4jSession):
         names = self.names
         if names.trust is None:
             return None
-        weight = f"toFloatOrNull(r.{quote(names.trust_weight)})" if names.trust_weight else "null"
         clauses = (
             f"MATCH (u)-[r:{quote(names.trust)}]->{names.any_node('User', 'other')} "
-            f"WHERE other <> u WITH other, max(coalesce({weight}, 1.0)) AS weight"
+            f"WHERE other <> u WITH other, max({names.trust_in('r')}) AS weight"
         )
         found = self._lists_by_user(None, clauses, [names.id_of("User", "other"), "weight"])
         rows = pd.DataFrame(found, columns=["user", "item", "rating"]).explode(["item", "rating"])

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import neo4j
 import numpy as np
@@ -25,6 +25,7 @@ from graphrec.store.neo4j.data import node_step, run_step
 from graphrec.store.neo4j.edges import End, batch_for, delete_relationships, write_relationships
 from graphrec.store.neo4j.server import DRIVER_ERRORS, is_full, send
 from graphrec.store.neo4j.writer import BATCH_LANES
+from graphrec.store.printed import plain_settings
 from graphrec.store.protocol import cluster_nodes
 from graphrec.store.records import ModelRecord
 from graphrec.store.schema import MARKERS, VARIABLES
@@ -64,7 +65,7 @@ def put_model(
             )
         record = replace(record, edges={name: counts[name] for name in record.edges})
         old = next((old for old in session.models() if old.name == record.name), None)
-        session.rows(_SWITCH, {"model": record.to_properties(), "debris": old and _debris(old)})
+        session.rows(_SWITCH, {"model": _properties(record), "debris": old and _debris(old)})
     except Exception as error:
         # At once, as a full database refuses its owner's writes too.
         with suppress(StoreError, *DRIVER_ERRORS):
@@ -109,7 +110,7 @@ def patch_model(
         for text, values in statements:
             send(transaction, text, values).consume()
         session.rows(_MARK, {"name": record.name, "wait": _MOST_SETTLING_MILLISECONDS})
-        send(transaction, _SWITCH, {"model": record.to_properties(), "debris": None}).consume()
+        send(transaction, _SWITCH, {"model": _properties(record), "debris": None}).consume()
 
     try:
         with progress.task("Writing the changed edges"):
@@ -169,6 +170,10 @@ def _ends(session: "Neo4jSession", edges: Edges, ratings: Ratings, build: int) -
         return End(nodes, keys, session.adapted(lookup))
 
     return end(edges.type.source, edges.sources), end(edges.type.target, edges.targets)
+
+
+def _properties(record: ModelRecord) -> dict[str, Any]:
+    return record.to_properties() | plain_settings(record)
 
 
 def _creation(edges: Edges) -> str:

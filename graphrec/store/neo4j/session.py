@@ -23,13 +23,14 @@ from graphrec.store.neo4j.server import NO_TIMEOUT, Server, send
 from graphrec.store.neo4j.writer import Writer
 from graphrec.store.protocol import NodeChanges, Row, Session
 from graphrec.store.records import Header, ModelRecord
-from graphrec.store.schema import VARIABLES, for_neo4j
+from graphrec.store.schema import MARKERS, VARIABLES, for_neo4j
 
 Runner = neo4j.Session | neo4j.Transaction | Writer
 
 _log = logging.getLogger("graphrec")
 _SECOND_VARIABLES = {"User": "other", "Item": "j", "Cluster": "c"}
-_HEADER = "OPTIONAL MATCH (g:Graphrec) RETURN g, EXISTS { (:GraphrecUnfinished) }"
+_MODELS = f"COLLECT {{ MATCH (m:{MARKERS['Model']}) RETURN properties(m) }}"
+_HEADER = f"OPTIONAL MATCH (g:Graphrec) RETURN g, EXISTS {{ (:GraphrecUnfinished) }}, {_MODELS}"
 
 
 class Neo4jSession(Session):
@@ -42,11 +43,10 @@ class Neo4jSession(Session):
         self,
         server: Server,
         runner: Runner,
-        header: Header | None = None,
-        partly_loaded: bool = False,
     ) -> None:
         self.server, self.address, self.runner = server, server.address, runner
-        self.header, self.partly_loaded = header, partly_loaded
+        self.header = None
+        self._models: list[dict[str, Any]] = []
 
     @property
     def writer(self) -> Writer:
@@ -55,7 +55,7 @@ class Neo4jSession(Session):
 
     def read_header(self) -> None:
         """Set `header` and `partly_loaded` from the database."""
-        ((node, self.partly_loaded),) = self.rows(_HEADER, {})
+        ((node, self.partly_loaded, self._models),) = self.rows(_HEADER, {})
         self.header = None if node is None else Header.from_properties(dict(node))
 
     def adapted(self, text: str) -> str:
@@ -105,8 +105,12 @@ class Neo4jSession(Session):
         return self.server.retried(attempt)
 
     def _model_nodes(self) -> list[dict[str, Any]]:
+        # Until a reader has used a model, those that came with the header save a round trip.
+        reread = bool(self.versions_read) or not isinstance(self.runner, neo4j.Session)
         while True:
-            nodes = super()._model_nodes()
+            if reread:
+                ((self._models,),) = self.rows(f"RETURN {_MODELS}", {})
+            nodes, reread = self._models, True
             settled_by = max((node.get("settled_by", 0) for node in nodes), default=0)
             if not settled_by or settled_by <= self.rows("RETURN timestamp()", {})[0][0]:
                 return nodes
