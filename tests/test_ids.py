@@ -9,6 +9,7 @@ import graphrec
 from graphrec import GraphrecError
 from graphrec.core.ids import as_id, look_alike_note
 from graphrec.core.properties import property_numbers, split_list
+from graphrec.core.text import TEXT
 from graphrec.io.reading import read_pairs
 from graphrec.methods.features import feature_matrix, guess_features
 from tests.conftest import only_embedded
@@ -75,7 +76,7 @@ def test_ids_that_look_like_formulas_survive_a_round_trip(graph, cli, tmp_path):
     ],
 )
 def test_new_ids_that_look_like_others_are_pointed_out(loaded, stored, alike):
-    note = look_alike_note(pd.Index(loaded, dtype="str"), pd.Index(stored, dtype="str"), "User")
+    note = look_alike_note(pd.Index(loaded, dtype=TEXT), pd.Index(stored, dtype=TEXT), "User")
     assert bool(note) == alike
 
 

@@ -8,6 +8,7 @@ from typing import Literal, cast
 import numpy as np
 import pandas as pd
 
+from graphrec.core.text import TEXT
 from graphrec.errors import UsageError
 from graphrec.kernels.arrays import Indices, Integers
 
@@ -66,7 +67,7 @@ def look_alike_note(loaded: pd.Index, stored: pd.Index, label: Label) -> str | N
     new = loaded[stored.get_indexer(loaded) < 0]
     if new.empty:
         return None
-    ids = pd.Series(stored.append(new), dtype="str")
+    ids = pd.Series(stored.append(new), dtype=TEXT)
     is_new = pd.Series(ids.index >= len(stored))
     strict = ids.str.normalize("NFKC").str.replace(r"\.0+$", "", regex=True)
     loose = strict.str.strip().str.lower().str.lstrip("0")
@@ -87,16 +88,14 @@ def look_alike_note(loaded: pd.Index, stored: pd.Index, label: Label) -> str | N
 def sorted_ids(ids: Iterable[str]) -> pd.Index:
     """Distinct ids in code-point order, which is how nodes are numbered."""
     return (
-        pd.Index(ids if isinstance(ids, pd.Index) else list(ids), dtype="str")
-        .unique()
-        .sort_values()
+        pd.Index(ids if isinstance(ids, pd.Index) else list(ids), dtype=TEXT).unique().sort_values()
     )
 
 
 def _distinct(column: pd.Series) -> tuple[Integers, pd.Index]:
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    if distinct.dtype != "str":
-        distinct = pd.Index([_spelling(value) for value in distinct.tolist()], dtype="str")
+    if distinct.dtype != TEXT:
+        distinct = pd.Index([_spelling(value) for value in distinct.tolist()], dtype=TEXT)
     return codes, distinct
 
 
@@ -108,7 +107,7 @@ def as_id_column(column: pd.Series) -> pd.Index:
 
 def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
     """Each entry's index among the column's distinct ids, and those ids in code-point order."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == TEXT:
         used, codes = (
             np.zeros(len(column.cat.categories), bool),
             cast("pd.Categorical", column.array).codes,
@@ -125,7 +124,7 @@ def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
 
 def positions(ids: pd.Index, column: pd.Series) -> Integers:
     """Where each entry of a column stands in `ids`, or -1."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == TEXT:
         return np.append(ids.get_indexer(column.cat.categories), -1)[column.cat.codes]
     codes, distinct = _distinct(column)
     return ids.get_indexer(distinct)[codes]

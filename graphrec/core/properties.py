@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from graphrec.core.text import TEXT
+
 BLANK_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]
 _SEPARATOR = re.compile(r"[|;]|(?<!\d),|,(?!\d)")  # Not a comma within a number.
 _BRACKETED = re.compile(r"(?s)\[([^\[\]]*)\]|\{([^{}]*)\}|\((\s*['\"].*)\)")
@@ -44,9 +46,10 @@ def list_entries(cells: pd.Series) -> pd.Series:
 
 def property_numbers(cells: pd.Series) -> pd.Series:
     """The cells as floats, with NaN for any that is no number. `$8.50` and `8,50 €` are 8.5."""
-    text = cells.astype("str")
+    text = cells.astype(TEXT)
     # Beside these signs a comma before three digits can only group thousands.
-    text = text.mask(text.str.fullmatch(r"[$£¥₹]\s*\d{1,3}(,\d{3})+"), text.str.replace(",", ""))
+    grouped = text.str.fullmatch(r"[$£¥₹]\s*\d{1,3}(,\d{3})+", na=False)
+    text = text.mask(grouped, text.str.replace(",", ""))
     numbers, bad = as_numbers(text.str.replace(_CURRENCY, "", regex=True))
     return numbers.mask(bad)
 
@@ -58,7 +61,7 @@ def as_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
         numbers = plain.astype("float64")
         return numbers, pd.Series(np.isinf(numbers), cells.index)
     except (TypeError, ValueError):
-        codes, distinct = pd.factorize(cells.astype("str").fillna(""))
+        codes, distinct = pd.factorize(cells.astype(TEXT).fillna(""))
     text = pd.Series(distinct).str.normalize("NFKC").str.strip().str.lower()
     text = text.str.replace("\N{MINUS SIGN}", "-").replace({"true": "1", "false": "0"})
     text = text.str.replace(

@@ -6,6 +6,7 @@ import pandas as pd
 
 from graphrec.core.ids import Label
 from graphrec.core.properties import as_numbers, property_name, split_list
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError, UsageError
 from graphrec.io.columns import is_id, named_roles, plain, role_of, split_names
 from graphrec.io.table import Source, Table, read_table
@@ -35,7 +36,7 @@ def read_catalogue(
         if label == "Item" and table.width > 1:
             names[key == 0] = "title"
     names = names or table.header or []
-    ids = pd.Index(table.ids(key, f"{noun} id").astype("str").array)
+    ids = pd.Index(table.ids(key, f"{noun} id").astype(TEXT).array)
     title = _title_column(names, key) if label == "Item" else None
 
     properties: dict[str, pd.Series] = {}
@@ -44,7 +45,7 @@ def read_catalogue(
         personal = label == "Item" and ids.has_duplicates and role_of(name) == "user"
         name = "title" if column == title else property_name(name)
         if column != key and name and not personal:
-            text = table.text(column).astype("str").str.replace("\r\n", "\n").set_axis(ids)
+            text = table.text(column).astype(TEXT).str.replace("\r\n", "\n").set_axis(ids)
             taken = name in _OURS or name in properties or (name == "title" and column != title)
             properties[f"{name}_{column + 1}" if taken else name] = _merged(text, column == title)
     catalogue = pd.DataFrame(properties, ids.unique())
@@ -72,7 +73,7 @@ def _merged(text: pd.Series, last_only: bool) -> pd.Series:
         else "|".join({entry: None for value in values for entry in split_list(value)})
         for id_, values in found.items()
     }
-    return pd.Series(joined, dtype="str")
+    return pd.Series(joined, dtype=TEXT)
 
 
 def _key_column(table: Table, names: list[str], noun: str, rated: pd.Index | None) -> int:

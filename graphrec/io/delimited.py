@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError
 from graphrec.io.columns import NUMBER, has_usual_names, has_words_above_numbers
 from graphrec.io.containers import MAX_COLUMNS, MAX_LINE_LENGTH
@@ -103,7 +104,7 @@ class Delimited:
                         "or remove the row."
                     ) from error
             raise DataError(f"while parsing: {error}") from error
-        frame: pd.DataFrame = table.to_pandas()
+        frame: pd.DataFrame = table.to_pandas(types_mapper=lambda _: TEXT)
         return frame.set_axis(range(len(names)), axis=1)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings, Repeats
+from graphrec.core.text import TEXT
 from graphrec.core.times import time_column
 from graphrec.errors import DataError, UsageError, choices_hint
 from graphrec.io.catalogue import read_catalogue
@@ -101,7 +102,7 @@ def read_pairs(source: Source | Sequence[tuple[object, ...]]) -> pd.DataFrame:
             columns={0: "user", 1: "item", 2: "time"}
         )
     if isinstance(source, pd.DataFrame) and not len(source):
-        return pd.DataFrame({"user": [], "item": []}, dtype="str")
+        return pd.DataFrame({"user": [], "item": []}, dtype=TEXT)
     table = read_table(source)
     if table.width < 2:
         raise DataError(f"{table.name} needs a column of users and one of items.")
@@ -109,7 +110,7 @@ def read_pairs(source: Source | Sequence[tuple[object, ...]]) -> pd.DataFrame:
     roles.setdefault("user", roles.get("order", int(roles.get("item") == 0)))
     roles.setdefault("item", int(roles["user"] == 0))
     pairs = pd.DataFrame(
-        {role: table.ids(roles[role], role).astype("str") for role in ("user", "item")}
+        {role: table.ids(roles[role], role).astype(TEXT) for role in ("user", "item")}
     )
     if table.header is None and table.width > 2 and looks_like_times(table.sample[-1]):
         roles["timestamp"] = table.width - 1

@@ -252,7 +252,7 @@ def _place_value(
 
 
 def _is_verdict(table: Table, column: int) -> bool:
-    verdicts = "yes|no|y|n|(dis)?liked?|up|down|good|bad|positive|negative|.*stars?"
+    verdicts = "(yes|no|y|n|(dis)?liked?|up|down|good|bad|positive|negative|.*stars?)"
     return bool(table.sample[column].str.lower().str.fullmatch(verdicts).all())
 
 
@@ -260,7 +260,7 @@ def _check_shape(table: Table, roles: Roles, free: list[int], by_position: bool)
     """Refuse a guess that the values speak against."""
     users = table.sample[roles.get("user", roles.get("order", 0))]
     items, option = table.sample[roles["item"]], _option(table, roles)
-    if users.is_unique and items.str.fullmatch(r"\[.*\]|.*\|.*|\d+( \d+)+").mean() >= 0.5:
+    if users.is_unique and items.str.fullmatch(r"(\[.*\]|.*\|.*|\d+( \d+)+)").mean() >= 0.5:
         raise DataError(f"{table.name} has lists for items. {LISTS_HINT} Otherwise give {option}.")
     if not by_position:
         return

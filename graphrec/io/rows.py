@@ -11,6 +11,7 @@ import pandas as pd
 from graphrec.core.properties import as_numbers
 from graphrec.core.ratings import Ratings, Repeats
 from graphrec.core.scale import Kind
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError, UsageError, choices_hint
 from graphrec.io import values as cell_values
 from graphrec.io.columns import plain, split_names
@@ -242,6 +243,6 @@ def _settle_goal(
             returned = rows["event"].isin(returns)
             rows["value"] = np.where(returned, -np.abs(rows["value"]), rows["value"])
             rows["event"] = (
-                rows["event"].astype("str").mask(rows["event"].isin(alike + returns), goal)
+                rows["event"].astype(TEXT).mask(rows["event"].isin(alike + returns), goal)
             )
     return goal

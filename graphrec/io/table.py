@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from graphrec.core.ids import MAX_ID_LENGTH, as_id_column, as_text, breaks_id_rule
 from graphrec.core.properties import BLANK_WORDS, as_numbers, split_list
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError
 from graphrec.files import ESCAPED_FORMULA
 from graphrec.io import containers
@@ -42,7 +43,7 @@ class Table:
     @cached_property
     def sample(self) -> list[pd.Series]:
         """The start of each column as trimmed text, without its blanks."""
-        start = (cells.astype("str").str.strip() for _, cells in self.cells.head(2000).items())
+        start = (cells.astype(TEXT).str.strip() for _, cells in self.cells.head(2000).items())
         return [text[text.notna() & ~text.str.lower().isin(BLANK_WORDS)] for text in start]
 
     def label(self, column: int) -> str:
@@ -71,7 +72,7 @@ class Table:
         codes, distinct = pd.factorize(self.cells[column])
         text = pd.Series(as_id_column(pd.Series(distinct))).str.strip()
         if self.delimiter:
-            text = text.mask(text.str.match(ESCAPED_FORMULA), text.str[1:])
+            text = text.mask(text.str.match(ESCAPED_FORMULA, na=False), text.str[1:])
         merged, names = pd.factorize(text.mask(text.isin(["", *missing])), sort=True)
         numbers = np.append(merged, -1).astype(np.int32)[codes]
         return pd.Series(pd.Categorical.from_codes(numbers, names), self.cells.index)
@@ -93,7 +94,7 @@ class Table:
 
 
 def is_blank(cells: pd.Series) -> pd.Series:
-    return cells.isna() | (cells.str.strip() == "") if cells.dtype == "str" else cells.isna()
+    return cells.isna() | (cells.str.strip() == "") if cells.dtype == TEXT else cells.isna()
 
 
 def read_table(
@@ -140,10 +141,10 @@ def _wrap(source: Any, name: str, layout: Layout | None) -> Table:
     header = [as_text(label) or "" for label in labels] if named else None
     table = Table(name, frame.set_axis(range(len(labels)), axis=1), header)
     for column, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufM" and dtype != "str":
+        if dtype.kind not in "biufM" and dtype != TEXT:
             table.cells[column] = _as_text_column(table, column)
     if layout == "lists":
-        columns = (table.text(column).astype("str").fillna("") for column in range(table.width))
+        columns = (table.text(column).astype(TEXT).fillna("") for column in range(table.width))
         return _from_lists(table, list(enumerate(map(list, zip(*columns, strict=True)))))
     return table
 
@@ -163,7 +164,7 @@ def _with_index_as_columns(frame: pd.DataFrame, wide: bool) -> pd.DataFrame:
 def _as_text_column(table: Table, column: int) -> pd.Series:
     cells = table.cells[column]
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type is str:
-        return cells.astype("str")
+        return cells.astype(TEXT)
     texts = []
     for row, (value, missing) in enumerate(zip(cells.tolist(), cells.isna(), strict=True)):
         try:
@@ -173,7 +174,7 @@ def _as_text_column(table: Table, column: int) -> pd.Series:
                 f"{table.name}, {table.place(row)}: {table.label(column)} is not valid text "
                 "(binary data, half a Unicode character, or nested too deeply). Mend or remove it."
             ) from error
-    return pd.Series(pa.array(texts, pa.large_string()), dtype="str")
+    return pd.Series(pa.array(texts, pa.large_string()), dtype=TEXT)
 
 
 def _read_file(
@@ -235,7 +236,7 @@ def _from_lists(table: Table, rows: list[tuple[int, list[str]]]) -> Table:
             else [cell]
         )
     ]
-    cells = pd.DataFrame(pairs, columns=["row", 0, 1]).set_index("row").astype("str")
+    cells = pd.DataFrame(pairs, columns=["row", 0, 1]).set_index("row").astype(TEXT)
     return replace(table, cells=cells, header=["user", "item"])
 
 
@@ -251,7 +252,7 @@ def _unpivoted(table: Table) -> Table:
         items.append(np.full(len(rows[-1]), column))
         values.append(numbers.dropna().to_numpy())
     users = table.cells[0].iloc[np.concatenate(rows)]
-    names = pd.array(table.header or [], "str").take(np.concatenate(items))
+    names = pd.array(table.header or [], TEXT).take(np.concatenate(items))
     cells = (
         users.to_frame(0)
         .assign(item=names, value=np.concatenate(values))

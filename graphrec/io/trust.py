@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError
 from graphrec.io.columns import plain
 from graphrec.io.table import Source, Table, read_table
@@ -32,8 +33,8 @@ def read_trust(source: Source, encoding: str | None = None) -> Ratings:
     if weight is None and others:
         weight = others[0]
     weights = np.ones(len(table.cells)) if weight is None else numbers_in(table, weight, "weight")
-    trusters = table.ids(truster, "truster").astype("str")
-    trustees = table.ids(trustee, "trustee").astype("str")
+    trusters = table.ids(truster, "truster").astype(TEXT)
+    trustees = table.ids(trustee, "trustee").astype(TEXT)
     stated = (trusters != trustees).to_numpy()
     if not stated.any():
         raise DataError(f"{table.name}: everyone in it trusts only themselves. Check its columns.")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from graphrec.core.properties import BLANK_WORDS, as_numbers
+from graphrec.core.text import TEXT
 from graphrec.core.times import EARLIEST_CLOCK_TIME, as_seconds
 from graphrec.errors import UsageError
 from graphrec.io.columns import plain
@@ -31,7 +32,7 @@ def numbers_in(table: Table, column: int, role: str) -> Floats:
             grouped = cells.str.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
             cells = cells.mask(grouped, cells.str.replace(",", ""))
     elif role == "count" and table.delimiter == ";":
-        has_decimals = cells.str.fullmatch(r"-?0\.\d+|.*\.\d\d?").any()
+        has_decimals = cells.str.fullmatch(r"(-?0\.\d+|.*\.\d\d?)").any()
         unclear = cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}") & (not has_decimals)
         table.refuse(
             unclear,
@@ -107,8 +108,10 @@ def times_in(
         dates = _dates(table, column, codes, pd.Series(distinct), date_format)
     moments = dates.dt.tz_localize(None).to_numpy()[codes]
     if "time" in names and names[column] == "date":  # The time of day is in a column of its own.
-        text = table.text(names.index("time")).astype("str")
-        clock = pd.to_datetime(text[text.str.match(r"\d\d?:")], format="mixed", errors="coerce")
+        text = table.text(names.index("time")).astype(TEXT)
+        clock = pd.to_datetime(
+            text[text.str.match(r"\d\d?:", na=False)], format="mixed", errors="coerce"
+        )
         hours = (clock - clock.dt.normalize()).reindex(cells.index).fillna(pd.Timedelta(0))
         moments = moments + hours.to_numpy()
     whole = moments.astype("datetime64[s]")
@@ -129,7 +132,7 @@ def _formats(example: str) -> list[str]:
 def _dates(
     table: Table, column: int, codes: Integers, distinct: pd.Series, date_format: str | None
 ) -> pd.Series:
-    text = distinct.astype("str").str.strip()
+    text = distinct.astype(TEXT).str.strip()
     text = text.mask(text.str.lower().isin(BLANK_WORDS))
     formats = [date_format] if date_format else _formats(str(text.dropna().iloc[0])) or ["ISO8601"]
     try:

@@ -1,0 +1,12 @@
+"""The dtype of every column of text."""
+
+from typing import Any
+
+import pandas as pd
+
+# Arrow strings with NaN for a blank. pandas 3 calls this "str", but in pandas 2 that name means
+# Python objects, and turns a blank into the word "nan".
+_ARGUMENTS: Any = (
+    ["pyarrow_numpy"] if pd.__version__.startswith("2.2.") else ["pyarrow", float("nan")]
+)
+TEXT: Any = pd.StringDtype(*_ARGUMENTS)
