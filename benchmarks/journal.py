@@ -6,6 +6,7 @@ python -m benchmarks.journal
 import random
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import graphrec
 from benchmarks.common import DATA, heading, row, spell_time
 from graphrec.core.synthetic import synthetic_ratings
 
-BATCH, BATCHES = 1000, 100
+BATCH, BATCHES = 1000, 300
 
 
 def single_changes(path, clock=time.perf_counter, rounds=15):
@@ -38,17 +39,28 @@ def batches(path, clock=time.perf_counter):
     with graphrec.connect(path) as graph:
         ratings = graph.ratings()
         users, items = ratings.users[~ratings.guests].tolist(), ratings.items.tolist()
-        for batch in range(BATCHES):
-            events = []
+        made = [[] for _ in range(BATCHES)]
+        for batch, events in enumerate(made):
             for order in range(BATCH // 20):
                 details = {"user": chance.choice(users), "order": f"{batch}-{order}", "count": 2}
                 events += [details | {"item": item} for item in chance.sample(items, 20)]
+        first = clock()
+        for events in made:
             start = clock()
             graph.add_events(events)
             times.append(clock() - start)
-        start = clock()
         graph.history(users[0])
-        return BATCH / np.median(times), BATCH * BATCHES / (sum(times) + clock() - start)
+        return BATCH / np.median(times), BATCH * BATCHES / (clock() - first)
+
+
+def concurrent_ratings(path, threads=16, each=200):
+    """Ratings a second from many threads, and the processor time of each."""
+    with graphrec.connect(path) as graph, ThreadPoolExecutor(threads) as pool:
+        graph.rate(1, 1, 3)
+        start, used = time.perf_counter(), time.process_time()
+        list(pool.map(lambda user: [graph.rate(user, n, 3) for n in range(each)], range(threads)))
+        total = threads * each
+        return total / (time.perf_counter() - start), (time.process_time() - used) / total
 
 
 def main():
@@ -66,6 +78,9 @@ def main():
         ):
             path = loaded(name, source)
             row(name, f"{path.stat().st_size >> 20} MB", *map(spell_time, single_changes(path)))
+        heading("Single ratings from 16 threads", "A second", "Processor time of each")
+        rate, used = concurrent_ratings(Path(home, "ml-1m"))
+        row("ml-1m", f"{rate:,.0f}", spell_time(used))
         heading("Events a second, 1,000 a batch", "Acknowledged on disk", "Sustained and applied")
         rates = batches(loaded("shop", DATA / "online-retail" / "orders.csv.gz"))
         row("Online Retail", *(f"{rate:,.0f}" for rate in rates))

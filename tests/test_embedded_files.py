@@ -15,8 +15,10 @@ import pytest
 
 import graphrec
 from graphrec import StoreError
-from graphrec.store.embedded import engine_log
-from graphrec.store.embedded.journal import Journal
+from graphrec.store.changes import Change
+from graphrec.store.embedded import background, engine_log
+from graphrec.store.embedded.files import locked, size_of
+from graphrec.store.embedded.journal import Journal, as_line, new_version
 from tests.tables import random_ratings, table
 
 FRAME = random_ratings(5, 30, 24, 0.4)
@@ -132,6 +134,20 @@ def test_an_older_copy_is_never_mixed_with_newer_changes(graph, path, tmp_path, 
         assert len(old.ratings()) == len(FRAME)
 
 
+def test_nor_is_one_from_before_a_load_that_the_journal_has_outlived(path):
+    journal = Journal(path)
+    head = journal.start(first := new_version(""))
+    journal.append(head, as_line([Change("set", "new", "a", 3)]))
+    _, older = journal.read(first)
+    journal.append(head, as_line([Change("set", "new", "b", 3)]))
+    newer = new_version(older)
+    for _ in range(2):
+        assert [change.item for change in journal.read(newer)[0]] == ["b"]
+        journal.trim(newer)
+    with pytest.raises(StoreError, match="for another version"):
+        journal.read(older)
+
+
 def test_a_copy_from_just_before_the_journal_is_brought_up_to_date(graph, path):
     older = path.read_bytes()
     with graph._store.reading():
@@ -244,6 +260,34 @@ def test_ratings_do_not_wait_for_a_load_and_come_after_it(graph, path):
     assert sorted(graph.history("new")["rating"]) == [3, 4]
 
 
+def test_a_burst_of_ratings_and_its_follower_wait_for_no_checkpoint(graph, path):
+    with ThreadPoolExecutor(1) as pool, graph._store.reading() as session:
+        graph.rate("new", "a", 3)
+        with locked(path, "files"):
+            pool.submit(graph.rate, "new", "b", 3).result(30)
+            changes, _ = pool.submit(graph._store.changes_since, session.version).result(30)
+    assert [change.item for change in changes] == ["a", "b"] and new_items(path) == "ab"
+
+
+def test_under_steady_traffic_the_journal_is_trimmed_and_nothing_is_lost(graph, path, monkeypatch):
+    monkeypatch.setattr(background, "_BACKLOG_BYTES", 20_000)
+    sizes = []
+
+    def send(thread):
+        for batch in range(25):
+            user = f"{thread}-{batch}"
+            graph.add_events([{"user": user, "item": n, "rating": 3} for n in range(50)])
+            sizes.append(size_of(side(path, "journal")))
+            if (thread, batch) == (0, 20):
+                graph.build("popular")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(send, range(4)))
+    assert len(graph.ratings()) == len(FRAME) + 5000 and max(sizes) < 200_000
+    graph.close()
+    assert names(path) == {"", ".locks"}
+
+
 def test_a_quiet_graph_becomes_one_file_that_can_be_copied(graph, path, tmp_path):
     graph.rate("new", "a", 3)
     deadline = time.monotonic() + 30
@@ -316,7 +360,10 @@ def test_a_follower_learns_what_changed_without_a_query(graph):
     store = graph._store
     with store.reading() as session:
         assert store.changes_since(session.version) == ([], session.version)
+        stamp = store.stamp()
+        assert len(graph.history("1")) and store.stamp() == stamp
         graph.rate("new", "a", 3)
+        assert store.stamp() != stamp
         (change,), version = store.changes_since(session.version)
         assert change[:4] == ("set", "new", "a", 3)
     graph.close()

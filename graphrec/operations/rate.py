@@ -189,16 +189,16 @@ def _change(header: Header, bounds: tuple[float, float], now: int, given: _Given
     if given.event and given.event != header.goal and RETURNS.fullmatch(plain(given.event)):
         given = given._replace(event=None, quantity=-abs(_count(given)))
     event_type = _event_type(header, given.event)
-    pair, details = (given.user, given.item), (*when, event_type, given.order)
+    event = Change("add", given.user, given.item, _count(given), *when, event_type, given.order)
     if given.rating is None:
-        return Change("add", *pair, _count(given), *details)
+        return event
     if given.quantity is not None or event_type != header.goal:
         raise UsageError(
             "A value sets the user's whole count for the item. "
             "For one more event leave it out, and give a count if that is not 1."
         )
     value = _value(header, bounds, given.rating)
-    return Change("add" if value and header.kind != "counts" else "set", *pair, value, *details)
+    return event if value and header.kind != "counts" else event._replace(action="set", value=value)
 
 
 def _count(given: _Given) -> float:

@@ -6,21 +6,24 @@ question needs it. Changes that arrive during a load or a build are replayed on 
 pause, a checkpoint moves them into the file and the journal is deleted.
 """
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from threading import Thread, Timer, current_thread
+from typing import NamedTuple
 
 from graphrec import progress
 from graphrec.errors import StoreError
 from graphrec.store import migrations
 from graphrec.store.changes import Change
 from graphrec.store.embedded import engine_log
+from graphrec.store.embedded.background import PAUSE_SECONDS, Background
 from graphrec.store.embedded.compaction import copy_tables
 from graphrec.store.embedded.files import (
     GB,
     check_is_graph,
+    flush,
     locked,
     renew_readers_lock,
     size_of,
@@ -34,9 +37,15 @@ from graphrec.store.live import apply_changes
 from graphrec.store.protocol import Session
 
 _SCANNING_BUFFER = GB // 2  # A writer reads the graph through once, so caching it is a waste.
-_PAUSE_SECONDS = 0.3  # A pause in live changes this long brings a checkpoint.
-# Past this, the next change applies the journal first, which bounds the next question's wait.
-_MOST_UNAPPLIED_BYTES = 4_000_000
+
+
+class _Known(NamedTuple):
+    """What a live change needs of the graph. It holds while the file and the journal's head do."""
+
+    inode: int
+    head: bytes
+    version: str
+    session: Session  # Closed, but it remembers the header and the models.
 
 
 class EmbeddedStore:
@@ -47,8 +56,9 @@ class EmbeddedStore:
         self._path = Path(path).expanduser().resolve()
         self._original = Original(self._path, path)
         self._journal = self._original.journal
+        self._background = Background(self._tidy)
+        self._known: _Known | None = None
         self._had_data = False
-        self._timer: Timer | None = None
 
     @contextmanager
     def reading(self) -> Iterator[EmbeddedSession]:
@@ -61,38 +71,79 @@ class EmbeddedStore:
             yield session
 
     def live(self, prepare: Callable[[Session], Sequence[Change]]) -> None:
-        with self._using_the_file(), self._files() as exists, ExitStack() as cleanup:
-            session = EmbeddedSession(self.address, cleanup)
-            if exists:
-                if self._journal.unapplied_bytes(self._version()) > _MOST_UNAPPLIED_BYTES:
-                    self._original.catch_up()
-                session.read(self._original.snapshot())
+        with self._using_the_file():
+            size = self._append_at_once(prepare) or self._append(prepare)
+        if size:
+            self._background.note_change(size)
+
+    def _append_at_once(self, prepare: Callable[[Session], Sequence[Change]]) -> int:
+        """In a burst, append without the `files` lock. Gives the batch's size, or 0 if it cannot."""
+        if not (known := self._still_known()) or not (changes := prepare(known.session)):
+            return 0
+        batch = as_line(changes)
+        needed = engine_log.room_for(size_of(self._journal.path) + 2 * len(batch))
+        if shutil.disk_usage(self._path.parent).free < 2 * needed:
+            return 0
+        return len(batch) * self._journal.append(known.head, batch)
+
+    def _append(self, prepare: Callable[[Session], Sequence[Change]]) -> int:
+        with self._files() as exists:
+            session = self._description() if exists else EmbeddedSession(self.address, ExitStack())
             session.require_data()
-            if changes := prepare(session):
-                batch = as_line(changes)
-                unapplied = self._journal.unapplied_bytes(session.version) + len(batch)
-                # Refuse now what could not be applied later. The margin is for the journal itself.
-                engine_log.check_room_for(self._path, unapplied + len(batch) // 10 + 1000)
-                self._journal.append(session.version, batch)
-                self._settle_after_a_pause()
+            if not (changes := prepare(session)):
+                return 0
+            batch = as_line(changes)
+            unapplied = self._journal.unapplied_bytes(session.version) + len(batch)
+            # Refuse now what could not be applied later. The margin is for the journal itself.
+            engine_log.check_room_for(self._path, unapplied + len(batch) // 10 + 1000)
+            self._journal.append(self._journal.start(session.version), batch)
+            self._remember(session)
+            return len(batch)
+
+    def _description(self) -> EmbeddedSession:
+        with ExitStack() as cleanup:
+            session = EmbeddedSession(self.address, cleanup)
+            session.read(self._original.snapshot())
+            session.keep_only_models()
+        return session
+
+    def _remember(self, session: EmbeddedSession) -> None:
+        head = self._journal.head()
+        known = _Known(self._path.stat().st_ino, head, session.version, session)
+        self._known = known if head else None
+
+    def _still_known(self) -> _Known | None:
+        with suppress(FileNotFoundError):
+            now = self._path.stat().st_ino, self._journal.head()
+            if (known := self._known) and (known.inode, known.head) == now:
+                return known
+        return None
+
+    def stamp(self) -> object:
+        # The journal comes first, as the file changes before the journal is deleted.
+        return _status(self._journal.path), _status(self._path)
 
     def changes_since(self, version: str) -> tuple[list[Change], str] | None:
-        """The live changes after a session's `version`, and the version that they lead to.
+        with self._using_the_file():
+            if known := self._still_known():
+                changes = self._read_since(version, known.version)
+                if self._still_known() is known:  # Or it was trimmed meanwhile.
+                    return changes
+            with self._files() as exists:
+                if not exists:
+                    return None
+                session = self._description()
+                self._journal.unapplied_bytes(session.version)  # Raises if it is another's.
+                self._remember(session)
+                if not self._journal.path.exists():
+                    return ([], version) if version == session.version else None
+                return self._read_since(version, session.version)
 
-        This runs no Cypher and applies nothing. It gives None if the journal cannot tell, as the
-        graph has been rewritten or the changes checkpointed: then ask a new session.
-        """
-        with self._using_the_file(), self._files() as exists:
-            if not exists or file_of(stored := self._version()) != file_of(version):
-                return None
-            if not size_of(self._journal.path):
-                return ([], version) if version == stored else None
-            with suppress(StoreError):
+    def _read_since(self, version: str, stored: str) -> tuple[list[Change], str] | None:
+        with suppress(StoreError):  # If the journal is damaged, the next session says so.
+            if file_of(version) == file_of(stored):
                 return self._journal.read(version)
-            return None
-
-    def _version(self) -> str:
-        return self._original.snapshot().version
+        return None
 
     @contextmanager
     def writing(self, *, models_only: bool = False) -> Iterator[EmbeddedSession]:
@@ -110,11 +161,14 @@ class EmbeddedStore:
             if size_of(self._path):
                 self._begin(session, copy, connections)
             else:  # Whatever is left belongs to a graph that was deleted.
-                self._delete_side_files()
+                engine_log.delete_log(self._path)
+                self._journal.delete()
             migrations.upgrade(session)
             yield session
             if copy.remove_original or copy.started:
                 self._publish(session, copy)
+        if self._journal.path.exists():
+            self._background.note_change(0)
 
     def _begin(self, session: EmbeddedSession, copy: WorkingCopy, connections: ExitStack) -> None:
         # Checked before it is opened, as the engine can crash on a damaged file.
@@ -131,35 +185,34 @@ class EmbeddedStore:
 
     def _publish(self, session: EmbeddedSession, copy: WorkingCopy) -> None:
         session.finish()
-        if session.must_compact and not copy.remove_original:
-            copy.rewrite(copy_tables)
+        version = None if copy.remove_original else self._complete(session, copy)
         with locked(self._path, "files"):
-            changes, version = self._journal.read(session.version)
-        self._save(session, copy, changes, version)  # Live changes can go on meanwhile.
-        with locked(self._path, "files"):
-            changes, latest = self._journal.read(version)
-            if latest != version:
-                self._save(session, copy, changes, latest)
             copy.publish()
-            self._had_data = not copy.remove_original
+            self._had_data = version is not None
             self._original.drop_snapshot()
-            self._delete_side_files()
+            engine_log.delete_log(self._path)
             renew_readers_lock(self._path)
+            if version is None:
+                self._journal.delete()
+            else:
+                self._journal.trim(version)
 
-    def _save(
-        self, session: EmbeddedSession, copy: WorkingCopy, changes: list[Change], version: str
-    ) -> None:
-        """Replay live changes on the copy, and save it under a version of its own."""
-        if not copy.remove_original:
-            session.start_writing(len(changes))
-            apply_changes(session, changes)
-            set_version(session, new_version(version))
-            session.finish()
-            copy.save()
-
-    def _delete_side_files(self) -> None:
-        engine_log.delete_log(self._path)
-        self._journal.path.unlink(missing_ok=True)
+    def _complete(self, session: EmbeddedSession, copy: WorkingCopy) -> str:
+        """Replay the journal on the copy, and save it under a new version, which is returned."""
+        if session.must_compact:
+            copy.rewrite(copy_tables)
+        if session.version:  # Later changes then go to a journal that suits both files.
+            with locked(self._path, "files"):
+                self._journal.start(session.version)
+        changes, version = self._journal.read(session.version)
+        if changes:
+            flush(self._journal.path)
+        session.start_writing(len(changes))
+        apply_changes(session, changes)
+        set_version(session, version := new_version(version))
+        session.finish()
+        copy.save()
+        return version
 
     @contextmanager
     def _files(self) -> Iterator[bool]:
@@ -186,34 +239,32 @@ class EmbeddedStore:
                 f"Cannot use {self.address}: {error}. The graph is as it was."
             ) from error
 
-    def _settle_after_a_pause(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = Timer(_PAUSE_SECONDS, lambda: self._settle(_PAUSE_SECONDS, current_thread()))
-        self._timer.daemon = False  # So that a program that just ends leaves one file too.
-        self._timer.start()
-
-    def _settle(self, seconds: float, timer: Thread | None) -> None:
-        """Leave the graph as one file, if the sessions that are reading end within this time.
+    def _tidy(self, quiet: bool, seconds: float = PAUSE_SECONDS) -> None:
+        """Apply the journal. If it is quiet and readers end within this time, leave one file.
 
         Whatever is left undone, the next session finds in the journal.
         """
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + seconds * quiet
         with suppress(OSError, StoreError):
             while self._journal.path.exists():
                 with self._files() as exists:
-                    if not exists or self._timer is not timer:  # A later change has its own timer.
+                    if not exists:
                         return
-                    if self._original.has_no_readers() or time.monotonic() >= deadline:
-                        self._original.catch_up(settle=True)
+                    if time.monotonic() >= deadline or self._original.has_no_readers():
+                        self._original.catch_up(settle=quiet)
                         return
                 time.sleep(0.02)
 
     def close(self) -> None:
-        timer, self._timer = self._timer, None
-        if timer:
-            timer.cancel()
-        if self._had_data:
-            self._settle(_PAUSE_SECONDS if timer else 0, None)
+        if not self._background.finish() and self._had_data:
+            self._tidy(quiet=True, seconds=0)  # What a killed process left.
         self._original.drop_snapshot()
-        self._had_data = False
+        self._had_data, self._known = False, None
+
+
+def _status(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

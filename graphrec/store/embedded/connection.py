@@ -32,7 +32,8 @@ class Snapshot:
 def read_header(connection: ladybug.Connection, address: str) -> tuple[Header, str]:
     """The graph's header, and its version if it has one."""
     try:
-        ((node,),) = connection.execute("MATCH (g:Graphrec) RETURN g").get_all()
+        result: Any = connection.execute("MATCH (g:Graphrec) RETURN g")
+        ((node,),) = result.get_all()
         return Header.from_properties(node), node.get("version") or ""
     except (RuntimeError, ValueError, KeyError, TypeError) as error:
         raise StoreError(
@@ -48,6 +49,7 @@ class EmbeddedConnection(Session):
         self.address, self.header, self.version = address, None, ""
         self._cleanup, self._copy = cleanup, copy
         self._snapshot: Snapshot | None = None
+        self._kept_models: list[ModelRecord] | None = None
 
     @property
     def writes(self) -> bool:
@@ -68,7 +70,14 @@ class EmbeddedConnection(Session):
             self._snapshot.verify()
         return super().ratings(also)
 
+    def keep_only_models(self) -> None:
+        """Let go of the database. From now on the session has only its header and its models."""
+        self._kept_models, self._snapshot = self.models(), None
+        del self._connection
+
     def models(self) -> list[ModelRecord]:
+        if self._kept_models is not None:
+            return self._kept_models
         if self._snapshot is None:
             return super().models()
         if self._snapshot.models is None:

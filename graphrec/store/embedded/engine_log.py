@@ -53,9 +53,14 @@ def delete_log(graph: Path) -> None:
         beside(graph, suffix).unlink(missing_ok=True)
 
 
+def room_for(journal_bytes: int) -> int:
+    """How much the log may grow when so much of the journal is applied."""
+    return _SPARE_BYTES + _LOG_BYTES_PER_JOURNAL_BYTE * journal_bytes
+
+
 def check_room_for(graph: Path, journal_bytes: int) -> None:
     """The engine ends the whole process if it cannot write to its log."""
-    check_room(beside(graph, ".wal"), _SPARE_BYTES + _LOG_BYTES_PER_JOURNAL_BYTE * journal_bytes)
+    check_room(beside(graph, ".wal"), room_for(journal_bytes))
 
 
 def repair(graph: Path) -> None:

@@ -19,9 +19,10 @@ from graphrec.files import GRAPH_MAGIC
 from graphrec.store.library import trace
 
 # writer:  one load, build or forget at a time. Nothing else waits for it.
-# files:   held while the graph's files are opened or changed, and never while waiting for long.
+# files:   held while the graph's file and the engine's log are opened or changed.
+# journal: held for a moment, to append to the journal, read it or trim it. Taken last.
 # readers: shared by every session. A checkpoint is made only when nobody holds it.
-Lock = Literal["writer", "files", "readers"]
+Lock = Literal["writer", "files", "journal", "readers"]
 
 GB = 1 << 30
 _BYTES_PER_ROW = 200

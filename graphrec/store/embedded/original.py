@@ -11,7 +11,7 @@ from graphrec.errors import StoreError
 from graphrec.store.changes import Change
 from graphrec.store.embedded import engine_log
 from graphrec.store.embedded.connection import Snapshot, read_header
-from graphrec.store.embedded.files import beside, locked, open_database, size_of
+from graphrec.store.embedded.files import beside, flush, locked, open_database, size_of
 from graphrec.store.embedded.journal import Journal
 from graphrec.store.embedded.seal import first_page, verify
 from graphrec.store.embedded.session import EmbeddedSession
@@ -83,6 +83,7 @@ class Original:
         if not changes and not (settle and self.has_no_readers()):
             return
         engine_log.check_room_for(self._path, self.journal.unapplied_bytes(snapshot.version))
+        flush(self.journal.path)  # Its last writer may not have yet, and the log must not be ahead.
         self._opened = None
         with engine_log.appending(self._path) as connection:
             if changes:
@@ -94,7 +95,7 @@ class Original:
             if (settle or is_long) and self.has_no_readers(is_long and doubled):
                 with suppress(OSError, StoreError):  # The changes are safe, and can be seen.
                     engine_log.checkpoint(self._path, connection)
-                    self._delete_journal()
+                    self._trim_journal(version)
 
     def _commit(self, session: EmbeddedSession, changes: list[Change], version: str) -> None:
         try:
@@ -114,10 +115,10 @@ class Original:
         with locked(self._path, "readers", seconds=_PATIENCE_SECONDS * patiently) as alone:
             return alone
 
-    def _delete_journal(self) -> None:
+    def _trim_journal(self, version: str) -> None:
         with locked(self._path, "writer", seconds=0) as no_writer:
             if no_writer:  # A writer needs the journal for its working copy.
-                self.journal.path.unlink(missing_ok=True)
+                self.journal.trim(version)
 
     def drop_snapshot(self) -> None:
         self._opened = None
