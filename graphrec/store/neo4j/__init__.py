@@ -61,5 +61,11 @@ class Neo4jStore:
                 with self.writing():  # Undoes the load that was cut short.
                     pass
 
+    def stamp(self) -> object:
+        return None
+
+    def changes_since(self, version: str) -> tuple[list[Change], str] | None:
+        return None
+
     def close(self) -> None:
         self._server.close()
