@@ -54,6 +54,18 @@ def test_workers_see_times_and_orders(graph, client, monkeypatch):
     assert_as_on_one_machine(graph, "item-to-item")
 
 
+@pytest.mark.parametrize(
+    ("shared", "folder", "file"), [(0o2770, 0o2750, 0o640), (0o700, 0o700, 0o600)]
+)
+def test_whoever_can_read_the_staging_folder_can_read_the_files(
+    client, tmp_path, shared, folder, file
+):
+    tmp_path.chmod(shared)
+    with dask_build.recipe_on(client, tmp_path) as recipe:
+        list(recipe(graphrec.method("item-knn"), graphrec.read_ratings(FRAME)))
+        assert {path.stat().st_mode & 0o7777 for path in tmp_path.rglob("*")} == {folder, file}
+
+
 def test_staging_keeps_the_log(tmp_path):
     ratings = graphrec.read_ratings(FRAME.assign(timestamp=range(len(FRAME))))
     dask_build._stage(ratings, tmp_path)

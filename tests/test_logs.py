@@ -153,6 +153,17 @@ def test_a_small_file_reads_only_its_own_users(graph, tmp_path, monkeypatch):
     assert contents(graph) == contents_after(tmp_path, log)
 
 
+def test_the_latest_time_is_of_any_rating_or_event(graph):
+    def latest():
+        with graph._store.reading() as session:
+            return session.latest_time()
+
+    graph.load(table("u1: a"))
+    assert latest() is None
+    graph.load(shop("u1,a,buy,5", "u1,b,view,9", columns="user,item,event,position"))
+    assert latest() == 9
+
+
 def test_info_counts_guests_apart(graph):
     graph.load(sample.ORDERS)
     counts = graph.info().set_index("name")["count"]

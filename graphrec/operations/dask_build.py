@@ -46,6 +46,8 @@ def recipe_on(
             folder = Path(
                 cleanup.enter_context(tempfile.TemporaryDirectory("", "graphrec-", staging))
             )
+            if staging is not None:  # Workers may run as another user.
+                folder.chmod(Path(staging).stat().st_mode & 0o2755 | 0o700)
         except OSError as error:
             raise UsageError(
                 f"Cannot write in {staging}: {error.strerror}. Check --staging."
@@ -114,6 +116,8 @@ def _stage(ratings: Ratings, folder: Path) -> None:
             rows.to_parquet(folder / f"ratings-{part}.parquet")
         rest = replace(ratings, seen=ratings.emptied().seen._replace(starts=starts), times=None)
         (folder / "rest.pickle").write_bytes(pickle.dumps(rest))
+        for path in folder.iterdir():
+            path.chmod(folder.stat().st_mode & 0o644)
 
 
 @lru_cache(maxsize=1)

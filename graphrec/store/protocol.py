@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from graphrec.core.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, cluster_ids
@@ -15,6 +16,7 @@ from graphrec.core.events import EVENT_COLUMNS, EventChanges
 from graphrec.core.ids import Label, as_text, sorted_ids
 from graphrec.core.properties import property_name
 from graphrec.core.ratings import Ratings, Update
+from graphrec.core.times import NO_TIME
 from graphrec.core.titles import TITLE_RANK
 from graphrec.errors import DataError
 from graphrec.store import migrations
@@ -83,6 +85,19 @@ class Session(ABC):
     def rating_count(self) -> int:
         """In an attached graph this counts every relationship of the type."""
         return int(self.run("MATCH ()-[r:RATED]->() RETURN count(r)")[0][0])
+
+    def latest_time(self) -> int | None:
+        """The time of the newest rating or event, if any has one."""
+        header = self.require_data()
+        if header.attachment:
+            times = self.ratings({"times", "events"}).log.times if header.attachment.time else []
+            latest = int(np.max(times, initial=NO_TIME))
+            return None if latest == NO_TIME else latest
+        found = (
+            self.run(f"MATCH (u:User)-[r:{name}]->() RETURN max(r.timestamp)")[0][0]
+            for name in ("RATED", "EVENT")[: 1 + header.has_events]
+        )
+        return max((time for time in found if time is not None), default=None)
 
     def changes_since(self, record: ModelRecord) -> int:
         """How stale a model is. Of an attached graph only the change in size can be seen."""

@@ -83,6 +83,7 @@ class ModelRecord:
     stated: dict[str, Any]  # The parameters before each `auto` was chosen.
     ratings: int | None  # How many the graph held.
     place: int  # Orders the models: its `build` when it was last built by request.
+    latest_time: int | None = None  # Of the newest rating or event that it was built from.
 
     @property
     def spec(self) -> str:
@@ -114,6 +115,7 @@ class ModelRecord:
             edges=json.loads(node["edges"]),
             ratings=node.get("ratings"),
             place=node["place"],
+            latest_time=node.get("latest_time"),
         )
 
 

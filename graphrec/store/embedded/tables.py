@@ -38,7 +38,7 @@ TABLES = {
     "Model": Table(
         dict.fromkeys(("name", "method", "parameters", "scoring", "scale", "edges"), _TEXT)
         | {"revision": _WHOLE, "build": _WHOLE, "built_at": _TEXT}
-        | {"stated": _TEXT, "ratings": _WHOLE, "place": _WHOLE}
+        | {"stated": _TEXT, "ratings": _WHOLE, "place": _WHOLE, "latest_time": _WHOLE}
     ),
     "Cluster": Table({"id": _TEXT, "number": _WHOLE, "model": _TEXT, "build": _WHOLE}),
     "RATED": Table({"rating": _REAL, "timestamp": _WHOLE}, ("User", "Item")),
