@@ -46,6 +46,7 @@ class Session(ABC):
     dialect: ClassVar[Dialect]
     address: str
     header: Header | None  # None until something is loaded or attached.
+    version = ""  # For `Store.changes_since`.
     partly_loaded = False  # A load is running or was cut short, and this session sees part of it.
 
     def require_data(self) -> Header:
@@ -316,6 +317,16 @@ class Store(Protocol):
         """Make the changes that `prepare` returns, all or none. They are on disk on return.
 
         `prepare` may read only the header and the models, and may be called more than once.
+        """
+
+    def stamp(self) -> object:
+        """A value that differs whenever the graph may have changed, or None if the store cannot
+        tell without a lock or Cypher."""
+
+    def changes_since(self, version: str) -> tuple[list["Change"], str] | None:
+        """The live changes after a session's `version`, and the version that they lead to.
+
+        None if the store cannot tell: then ask a new session.
         """
 
     def close(self) -> None: ...
