@@ -46,5 +46,25 @@ services:
       start_period: 30s
     restart: unless-stopped
 
+  # The HTTP service: export GRAPHREC_TOKEN=...; docker compose --profile serve up -d --wait
+  graphrec:
+    profiles: [serve]
+    build: .
+    depends_on:
+      neo4j:
+        condition: service_healthy
+    ports:
+      - "127.0.0.1:8000:8000"
+    environment:
+      NEO4J_URI: bolt://neo4j:7687
+      NEO4J_PASSWORD: "${NEO4J_PASSWORD}"
+      GRAPHREC_TOKEN: "${GRAPHREC_TOKEN:-}"
+      GRAPHREC_READ_TOKEN: "${GRAPHREC_READ_TOKEN:-}"
+    command: [serve, --host, 0.0.0.0, --refresh-every, 10m]
+    volumes:
+      - graphrec-data:/data
+    restart: on-failure:5
+
 volumes:
   neo4j-data:
+  graphrec-data:
