@@ -111,7 +111,7 @@ def kill_one(address, name, label, state, chance, seconds):
     os.close(writer)
     with os.fdopen(reader) as pipe:
         lines = [pipe.readline()]
-        time.sleep(chance.uniform(0, 1.5 * seconds))
+        time.sleep(chance.uniform(0, 2 * seconds))
         os.kill(victim, signal.SIGKILL)
         assert os.waitpid(victim, 0)[1] == signal.SIGKILL, "the victim failed by itself"
         lines += pipe.readlines()
