@@ -2,6 +2,7 @@
 
 import os
 
+from graphrec.store.engine import check_engine
 from graphrec.store.protocol import Store
 
 DEFAULT_TARGET = "graphrec.db"
@@ -20,6 +21,7 @@ def open_store(
         from graphrec.store.neo4j import Neo4jStore
 
         return Neo4jStore(place, auth, database)
+    check_engine()
     from graphrec.store.embedded import EmbeddedStore
 
     return EmbeddedStore(place)

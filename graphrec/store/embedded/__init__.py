@@ -236,7 +236,7 @@ class EmbeddedStore:
             yield
         except OSError as error:
             raise StoreError(
-                f"Cannot use {self.address}: {error}. The graph is as it was."
+                f"Cannot use {self.address}: {error.strerror or error}. The graph is as it was."
             ) from error
 
     def _tidy(self, quiet: bool, seconds: float = PAUSE_SECONDS) -> None:
