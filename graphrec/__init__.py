@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from graphrec.methods import describe_methods, method
     from graphrec.methods.base import Method
     from graphrec.methods.baseline_knn import BaselineKNN
+    from graphrec.methods.blend import Blend
     from graphrec.methods.cluster_smoothing import ClusterSmoothing
     from graphrec.methods.content import Content
     from graphrec.methods.item_knn import ItemKNN
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BaselineKNN",
     "Bias",
+    "Blend",
     "ClusterSmoothing",
     "Content",
     "DataError",

@@ -17,12 +17,14 @@ from graphrec.cli.output import note, show
     metavar="FOLDER",
     help="A folder that its workers can read. [default: a temporary one]",
 )
+@click.option("--max-edges", type=int, metavar="N", help="Store only the N most useful edges.")
 @output_options
 def build(
     methods: tuple[str, ...],
     name: str | None,
     scheduler: str | None,
     staging: str | None,
+    max_edges: int | None,
     **output: Any,
 ) -> None:
     """Build models' edges. With no method, those that suit the data.
@@ -30,8 +32,10 @@ def build(
     Example: graphrec build item-knn:similarity=pearson,keep=50 --name pearson
     """
     with opened() as graph:
-        built = graph.build(*methods, name=name, scheduler=scheduler, staging=staging)
-    for model in built[built["edges"] == 0]["model"]:
+        built = graph.build(
+            *methods, name=name, scheduler=scheduler, staging=staging, max_edges=max_edges
+        )
+    for model in built[(built["edges"] == 0) & ~built["method"].str.startswith("history")]["model"]:
         note(
             f"{model} has no edges, so it will only fall back. See its parameters: graphrec methods"
         )

@@ -48,6 +48,7 @@ class Scoring:
     kept_by_source: bool = False
     max_depth: int = 1
     weighted_paths: bool = False
+    max_edges: int = EVERY  # The budget that it was built within, which a refresh keeps.
     enough_users: int = EVERY
     half_life: float = 0.0  # In seconds, for `popular` and `history`.
     # What a blend learned from the data, by name.

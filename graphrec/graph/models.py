@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphrec.graph.base import GraphBase
-from graphrec.operations import (
-    reports,
-)
+from graphrec.operations import reports
 from graphrec.recommend.choice import choose_model
 
 if TYPE_CHECKING:
@@ -22,25 +20,38 @@ class ModelMethods(GraphBase):
         name: str | None = None,
         scheduler: Any = None,
         staging: str | os.PathLike[str] | None = None,
+        max_edges: int | None = None,
     ) -> pd.DataFrame:
         """Build each method's edges, replacing any model of its name. Returns rows of `models`.
 
-        With `scheduler`, a Dask address or Client, its workers compute them. They read the
-        ratings from `staging`, by default this machine's temporary folder.
+        Args:
+            methods: Such as "item-knn:keep=50". With none, the best for lists and for ratings.
+            name: The name of the one method's model. By default it is the method's.
+            scheduler: A Dask address or Client, whose workers compute the edges.
+            staging: A folder that the workers can read. By default a temporary one.
+            max_edges: Store only so many edges in all, the most useful. Models share it equally.
+
+        Example:
+            >>> graph.build("blend", max_edges=100)[["model", "edges"]].to_numpy().tolist()
+            [['blend', 100]]
         """
         from graphrec.operations import build
 
-        named = build.named_methods(methods, name)
+        named, budget = build.named_methods(methods, name), build.edge_budget(max_edges)
         with (
             build.recipe_for(scheduler, staging) as recipe,
             self._store.writing(models_only=True) as session,
         ):
-            return reports.model_frame(session, build.build(session, named, recipe))
+            return reports.model_frame(session, build.build(session, named, recipe, budget))
 
     def refresh(self, *models: str) -> pd.DataFrame:
         """Give these models, or all, the edges that building them again would.
 
         Returns model, the `changes` that it lacked, its `edges` and how many were `written`.
+
+        Example:
+            >>> graph.refresh("user-knn")["written"].tolist()
+            [0]
         """
         from graphrec.operations import build
 
@@ -51,11 +62,22 @@ class ModelMethods(GraphBase):
             return reports.refresh_frame(build.refresh(session, records))
 
     def models(self) -> pd.DataFrame:
-        """The stored models, newest first."""
+        """The stored models, newest first.
+
+        Example:
+            >>> "user-knn" in graph.models()["model"].tolist()
+            True
+        """
         with self._store.reading() as session:
             return reports.model_frame(session, session.models())
 
     def drop(self, model: str) -> None:
-        """Delete a model and its edges."""
+        """Delete a model and its edges.
+
+        Example:
+            >>> graph.drop("user-knn")
+            >>> "user-knn" in graph.models()["model"].tolist()
+            False
+        """
         with self._store.writing(models_only=True) as session:
             session.drop_model(choose_model(session, model))

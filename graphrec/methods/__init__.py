@@ -8,6 +8,7 @@ from graphrec.core.scoring import spell
 from graphrec.errors import UsageError, choices_hint
 from graphrec.methods.base import Method
 from graphrec.methods.baseline_knn import BaselineKNN
+from graphrec.methods.blend import Blend
 from graphrec.methods.cluster_smoothing import ClusterSmoothing
 from graphrec.methods.content import Content
 from graphrec.methods.item_knn import ItemKNN
@@ -24,6 +25,7 @@ __all__ = ["METHODS", "Method", "describe_methods", "method", "parse_method"]
 METHODS: dict[str, type[Method]] = {
     kind.name: kind
     for kind in (
+        Blend,
         Predictability,
         UserKNN,
         ItemKNN,

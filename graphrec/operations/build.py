@@ -1,19 +1,25 @@
 """Building models into a store, and bringing them up to date."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from numbers import Integral
 
 from graphrec import progress
 from graphrec.core.edges import Edges
 from graphrec.core.ratings import Ratings
+from graphrec.core.scoring import EVERY
 from graphrec.errors import DataError, UsageError
 from graphrec.methods import Method, method
+from graphrec.methods.blend import Blend
+from graphrec.methods.budget import most_useful
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord, next_build, now
 
 MAX_NAME_LENGTH = 100
+# What `build` makes when it is given no method. Interactions have no ratings to predict.
+FOR_LISTS, FOR_RATINGS = "blend", "baseline-knn"
 
 Recipe = Callable[[Method, Ratings], Iterable[Edges]]
 
@@ -41,11 +47,6 @@ def recipe_for(
     return nullcontext(Method.edges)
 
 
-def default_methods(ratings: Ratings) -> list[str]:
-    """What `build` makes when given nothing: a model for lists, and one for predicted ratings."""
-    return ["item-ridge"] if ratings.scale.implicit else ["baseline-knn", "item-ridge"]
-
-
 class ModelBuilder:
     """The ratings, read once for any number of models."""
 
@@ -54,17 +55,25 @@ class ModelBuilder:
         self._count = session.rating_count()
         with progress.task("Reading ratings"):
             self.ratings = session.ratings({part for chosen in methods for part in chosen.reads})
+        self._latest_time = session.latest_time()
 
-    def record(self, name: str, stated: Method) -> ModelRecord:
-        """The record of a model yet to be built. Raises if the method does not suit the data."""
+    def check(self, stated: Method) -> None:
+        """Raise if the method does not suit the data."""
         if not len(self.ratings.by_user.values):
             raise DataError("The graph has no ratings to build from. Add some first.")
-        chosen, build = stated.for_data(self.ratings), next_build(self._session.models())
-        return ModelRecord(
+        stated.for_data(self.ratings)
+
+    def make(
+        self, name: str, stated: Method, recipe: Recipe = Method.edges, max_edges: int = EVERY
+    ) -> tuple[ModelRecord, Iterable[Edges]]:
+        """The record and the edges of a model that is yet to be stored."""
+        self.check(stated)
+        chosen, build = stated.learned_from(self.ratings), next_build(self._session.models())
+        record = ModelRecord(
             name,
             chosen.name,
             chosen.parameters(),
-            chosen.scoring(),
+            replace(chosen.scoring(), max_edges=max_edges),
             self.ratings.scale,
             {edge_type.name: 0 for edge_type in chosen.made_edge_types()},
             self._revision,
@@ -73,19 +82,37 @@ class ModelBuilder:
             stated.parameters(),
             self._count,
             build,
+            latest_time=self._latest_time,
         )
+        pieces = recipe(chosen, self.ratings)
+        if isinstance(chosen, Blend):  # A cluster's pieces can only be weighed together.
+            pieces = chosen.within_budget(pieces, self.ratings)
+        return record, most_useful(pieces, self.ratings, max_edges) if max_edges < EVERY else pieces
 
-    def build(self, name: str, stated: Method, recipe: Recipe = Method.edges) -> ModelRecord:
-        record = self.record(name, stated)
-        return self._session.put_model(record, recipe(stated, self.ratings), self.ratings)
+    def build(
+        self, name: str, stated: Method, recipe: Recipe = Method.edges, max_edges: int = EVERY
+    ) -> ModelRecord:
+        return self._session.put_model(*self.make(name, stated, recipe, max_edges), self.ratings)
 
 
-def build(session: Session, methods: dict[str, Method], recipe: Recipe) -> list[ModelRecord]:
-    source = ModelBuilder(session, methods.values())
-    methods = methods or named_methods(default_methods(source.ratings), None)
-    for name, stated in methods.items():
-        source.record(name, stated)  # Every method is checked before any is built.
-    return [source.build(name, stated, recipe) for name, stated in methods.items()]
+def edge_budget(max_edges: int | None) -> int:
+    if max_edges is not None and not (isinstance(max_edges, Integral) and max_edges > 0):
+        raise UsageError(f"--max-edges must be a whole number from 1 up, not {max_edges!r}.")
+    return min(int(max_edges or EVERY), EVERY)
+
+
+def build(
+    session: Session, methods: dict[str, Method], recipe: Recipe, max_edges: int = EVERY
+) -> list[ModelRecord]:
+    """Build the methods or, with none, the defaults. They share `max_edges` equally."""
+    defaults = named_methods([FOR_RATINGS, FOR_LISTS], None)
+    source = ModelBuilder(session, (methods or defaults).values())
+    if not methods:
+        methods = {FOR_LISTS: defaults[FOR_LISTS]} if source.ratings.scale.implicit else defaults
+    for stated in methods.values():
+        source.check(stated)  # Every method is checked before any is built.
+    each = max_edges // len(methods) if max_edges < EVERY else EVERY
+    return [source.build(name, stated, recipe, each) for name, stated in methods.items()]
 
 
 def refresh(session: Session, records: list[ModelRecord]) -> list[tuple[ModelRecord, int, int]]:
@@ -103,10 +130,28 @@ def refresh(session: Session, records: list[ModelRecord]) -> list[tuple[ModelRec
     if due:
         source = ModelBuilder(session, (methods[record.name] for record in due))
         for old in due:
-            stated = methods[old.name]
-            record = replace(source.record(old.name, stated), place=old.place)
+            record, edges = source.make(
+                old.name, methods[old.name], max_edges=old.scoring.max_edges
+            )
             record, written = session.update_model(
-                old, record, stated.edges(source.ratings), source.ratings
+                old, replace(record, place=old.place), tuple(edges), source.ratings
             )
             done[old.name] = record, changes[old.name], written
     return list(done.values())
+
+
+def link_new_items(session: Session, items: Collection[str]) -> None:
+    """Give items that a load added their edges in each blend, and leave the other edges alone."""
+    blends = [record for record in session.models() if record.method == Blend.name]
+    if not blends or not len(items):
+        return
+    ratings = session.ratings(Blend.reads)
+    for old in blends:
+        blend = replace(Blend.from_parameters(old.parameters), learned=old.scoring.learned)
+        if not (new := blend.new_item_edges(ratings, items)):
+            continue
+        between, demand = (session.edges(old, kind, ratings) for kind in Blend.edge_types)
+        edge_sets = most_useful([between, new, demand], ratings, old.scoring.max_edges)
+        record = replace(old, build=next_build(session.models()), built_at=now())
+        record = replace(record, edges=dict.fromkeys(old.edges, 0))
+        session.update_model(old, record, edge_sets, ratings)

@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from graphrec.core.edges import TRUSTS
 from graphrec.core.scoring import Scoring
-from graphrec.rules import baseline, everyone, items, own_items, paths, smoothed, trust, users
+from graphrec.rules import (
+    baseline,
+    blend,
+    everyone,
+    items,
+    own_items,
+    paths,
+    smoothed,
+    trust,
+    users,
+)
 from graphrec.rules.cypher_form import CypherRule
 from graphrec.rules.kernel_form import KernelRule
 
@@ -18,6 +28,7 @@ class Forms(NamedTuple):
 
 
 RULES = {
+    "blend": Forms(blend.BlendCypher, blend.BlendKernel),
     "item": Forms(items.ItemCypher, items.ItemKernel),
     "user": Forms(users.UserCypher, users.UserKernel),
     "trust": Forms(trust.TrustCypher, users.UserKernel),
