@@ -1,6 +1,6 @@
 """The dtype of every column of text."""
 
-from typing import Any
+from typing import Any, Literal, cast
 
 import pandas as pd
 
@@ -9,4 +9,4 @@ import pandas as pd
 _ARGUMENTS: Any = (
     ["pyarrow_numpy"] if pd.__version__.startswith("2.2.") else ["pyarrow", float("nan")]
 )
-TEXT: Any = pd.StringDtype(*_ARGUMENTS)
+TEXT = cast(Literal["str"], pd.StringDtype(*_ARGUMENTS))  # Typed as the name that it replaces.
