@@ -1,37 +1,59 @@
 """Checks and middleware that apply to many routes."""
 
 import asyncio
-import secrets
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+import re
+from secrets import compare_digest
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import HTTPException, Request
 from fastapi.responses import JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_BODY, MAX_EVENTS_BODY = 16 << 10, 4 << 20
-_HEADERS = {
+MAX_BODY, MAX_BATCH_BODY = 16 << 10, 4 << 20
+_BATCH_ROUTES = {"/events", "/items", "/forget"}
+_READING = {"GET", "HEAD"}
+# What holds no data: the page's files, the API's description and the health check.
+_PUBLIC = re.compile(r"/(health|openapi\.json|(vendor/)?[\w.]+\.(html|css|js))?")
+_HEADERS = [
     # The drawing library adds a style element of its own.
-    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+    (
+        b"content-security-policy",
+        b"default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+        b"frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
 
 
-def token_check(token: str) -> Callable[..., Awaitable[None]]:
-    async def check(given: _Bearer) -> None:
-        if not given or not secrets.compare_digest(given.credentials.encode(), token.encode()):
-            raise HTTPException(
-                401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"}
-            )
+def route_path(scope: Scope) -> str:
+    """The path below where the application is mounted."""
+    return str(scope.get("path", "").removeprefix(scope.get("root_path", "")))
 
-    return check
+
+def with_tokens(app: ASGIApp, token: str | None, read_token: str | None) -> ASGIApp:
+    """Refuse a request before its body is read, unless its token allows it."""
+    full, reading = ((secret or "").encode() for secret in (token, read_token))
+
+    def refusal(scope: Scope) -> JSONResponse | None:
+        scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+        given = given.strip() if scheme.lower() == b"bearer" else b""
+        reads = scope.get("method") in _READING
+        if given and compare_digest(given, reading):
+            return None if reads else JSONResponse({"detail": "This token is read-only."}, 403)
+        if given and compare_digest(given, full):
+            return None
+        if reads and _PUBLIC.fullmatch(route_path(scope)):
+            return None
+        problem = {"detail": "Send the header Authorization: Bearer TOKEN."}
+        return JSONResponse(problem, 401, {"WWW-Authenticate": "Bearer"})
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        refused = None if scope["type"] == "lifespan" else refusal(scope)
+        await (refused or app)(scope, receive, send)
+
+    return wrapped
 
 
 async def refuse_other_sites(request: Request) -> None:
@@ -58,10 +80,12 @@ async def refuse_repeats(request: Request) -> None:
 
 def with_body_limits(app: ASGIApp) -> ASGIApp:
     small = RequestBodyLimitMiddleware(app, max_body_size=MAX_BODY)
-    large = RequestBodyLimitMiddleware(app, max_body_size=MAX_EVENTS_BODY)
+    large = RequestBodyLimitMiddleware(app, max_body_size=MAX_BATCH_BODY)
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
-        await (large if scope.get("path", "").endswith("/events") else small)(scope, receive, send)
+        limited = large if route_path(scope) in _BATCH_ROUTES else small
+        # No route reads the body of a question.
+        await (app if scope.get("method") in _READING else limited)(scope, receive, send)
 
     return wrapped
 
@@ -84,7 +108,7 @@ def with_safe_headers(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                message["headers"] = [*message.get("headers", ()), *_HEADERS]
             await send(message)
 
         await app(scope, receive, send_with_headers)

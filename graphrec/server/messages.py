@@ -11,7 +11,7 @@ from graphrec.core.scale import Kind
 MAX_N = 1000
 MAX_EXPLAINED = 100
 MAX_LISTED = 1000
-MAX_EVENTS = 10_000
+MAX_BATCH = 10_000
 
 Name = Annotated[
     str,
@@ -85,6 +85,24 @@ class Rating(_Request):
     timestamp: StrictInt | Number | Annotated[str, Field(max_length=50)] | None = Field(
         None, description="An ISO date, or an epoch number in any unit. By default now"
     )
+
+
+class Item(BaseModel):
+    """An id, and any properties: text, numbers, lists of them, or null to clear one."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[Name, str | bool | int | Number | list[str | int | Number] | None]
+
+    id: Name
+
+
+class Forgetting(_Request):
+    users: list[Name] = Field([], max_length=MAX_BATCH)
+    items: list[Name] = Field([], max_length=MAX_BATCH)
+
+
+class ItemsSet(TypedDict):
+    items: int
 
 
 class Accepted(TypedDict):

@@ -1,0 +1,99 @@
+"""The routes that read. Each calls one `Graph` method, and none takes Cypher."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from fastapi import APIRouter, Query
+
+from graphrec.errors import UsageError
+from graphrec.graph import Graph
+from graphrec.server import messages
+from graphrec.server.threads import in_threads
+
+
+def _records(frame: pd.DataFrame) -> Any:
+    names = list(frame.columns)
+    rows = np.where(frame.isna(), np.array(None), frame.to_numpy(object)).tolist()
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def question_routes(graph: Graph) -> APIRouter:
+    router, threaded = APIRouter(), in_threads(32)
+
+    def listed(options: dict[str, Any]) -> Any:
+        if options["explain"] and options["n"] > messages.MAX_EXPLAINED:
+            raise UsageError(f"With explain, n is at most {messages.MAX_EXPLAINED}.")
+        users, basket = options.pop("user", None), options.pop("item", None)
+        return graph.recommend_rows(users, basket=basket, **options)
+
+    @router.get("/recommend")
+    @threaded
+    def recommend(asked: Annotated[messages.UserList, Query()]) -> list[messages.Listed]:
+        """The best items for a user."""
+        return list(listed(dict(asked)))
+
+    @router.get("/basket")
+    @threaded
+    def basket(asked: Annotated[messages.BasketList, Query()]) -> list[messages.Listed]:
+        """The best items to go with some others."""
+        return list(listed(dict(asked)))
+
+    @router.get("/predict")
+    @threaded
+    def predict(asked: Annotated[messages.PairQuestion, Query()]) -> list[messages.Prediction]:
+        """A predicted rating."""
+        return list(_records(graph.predict(**dict(asked))))
+
+    @router.get("/similar")
+    @threaded
+    def similar(asked: Annotated[messages.Neighbours, Query()]) -> list[messages.Neighbour]:
+        """The strongest neighbours of an item, or of a user."""
+        return list(_records(graph.similar(**dict(asked))))
+
+    @router.get("/explain", response_model=list[messages.Term])
+    @threaded
+    def explain(asked: Annotated[messages.Why, Query()]) -> Any:
+        """The edges or paths whose contributions add up to a score or a prediction."""
+        return graph.routes(**dict(asked))
+
+    @router.get("/history")
+    @threaded
+    def history(user: messages.Name, events: bool = False) -> list[messages.Rated]:
+        """What a user has rated or, with `events`, each of their events. The latest come first."""
+        return list(_records(graph.history(user, events=events)))
+
+    @router.get("/search")
+    @threaded
+    def search(
+        text: Annotated[str, Query(max_length=200)] = "", n: messages.Length = 10
+    ) -> list[messages.Found]:
+        """Users and items by the start of the words in their ids and titles."""
+        return list(_records(graph.search(text, n)))
+
+    @router.get("/scale")
+    @threaded
+    def scale() -> messages.Scale:
+        """The lowest and the highest rating. Interactions have neither."""
+        low, high = graph.scale() or (None, None)
+        return {"low": low, "high": high}
+
+    @router.get("/overview", response_model=messages.Overview)
+    @threaded
+    def overview() -> Any:
+        """The default model for lists, the kind of data, its scale and the items' properties."""
+        return graph.overview()
+
+    @router.get("/values")
+    @threaded
+    def values(asked: Annotated[messages.PropertyQuestion, Query()]) -> list[messages.Value]:
+        """The commonest values of an item property, after any that is `like` a mistyped one."""
+        return list(_records(graph.property_values(asked.property, asked.like, asked.n)))
+
+    @router.get("/models")
+    @threaded
+    def models() -> list[messages.StoredModel]:
+        """The stored models, newest first, with the number of changes that each lacks."""
+        return list(_records(graph.models()))
+
+    return router
