@@ -37,15 +37,16 @@ def replacing(name: str | os.PathLike[str]) -> Iterator[Path]:
             return
         target = Path(os.path.realpath(path))
         temporary = target.with_name(f".graphrec-{secrets.token_hex(8)}.tmp")
-        with temporary.open("xb") as file:
-            try:
-                if target.exists():
-                    shutil.copymode(target, temporary)
-                yield temporary
+        temporary.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            yield temporary
+            with temporary.open("ab") as file:
                 os.fsync(file.fileno())
-                temporary.replace(target)
-            finally:
-                temporary.unlink(missing_ok=True)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
 
 
 def check_writable(name: str | os.PathLike[str]) -> None:

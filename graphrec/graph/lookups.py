@@ -6,10 +6,14 @@ from graphrec.core.ids import Id, as_id
 from graphrec.graph.base import GraphBase
 from graphrec.recommend.fallbacks import check_length
 from graphrec.recommend.lists import history_frame
-from graphrec.recommend.search import find_item, search, suggestions
+from graphrec.recommend.search import Finder
 
 
 class LookupMethods(GraphBase):
+    def _clear_memory(self) -> None:
+        super()._clear_memory()
+        self._finder = Finder()
+
     def history(self, user: Id, *, events: bool = False) -> pd.DataFrame:
         """List what a user has rated or bought, the latest first.
 
@@ -37,7 +41,7 @@ class LookupMethods(GraphBase):
                kind           id        title
             0  item  red-horizon  Red Horizon
         """
-        return self._read_consistently(lambda session: search(session, text, check_length(n)))
+        return self._read_consistently(lambda s: self._finder.search(s, text, check_length(n)))
 
     def find_item(self, name: Id, *, required: bool = True) -> str | None:
         """Get an item's id from its id or title. The error for an unclear name suggests some.
@@ -50,7 +54,7 @@ class LookupMethods(GraphBase):
             >>> graph.find_item("red horizon")
             'red-horizon'
         """
-        return self._read_consistently(lambda session: find_item(session, as_id(name), required))
+        return self._read_consistently(lambda s: self._finder.find_item(s, as_id(name), required))
 
     def suggest_items(self, name: Id) -> str:
         """A sentence that offers the titles like a name, or "" if there are none.
@@ -59,4 +63,4 @@ class LookupMethods(GraphBase):
             >>> graph.suggest_items("Red Horizn")
             'Did you mean Red Horizon [red-horizon]?'
         """
-        return self._read_consistently(lambda session: suggestions(session, as_id(name)))
+        return self._read_consistently(lambda s: self._finder.suggestions(s, as_id(name)))

@@ -64,7 +64,7 @@ def question_routes(graph: Graph) -> APIRouter:
         return list(_records(graph.history(user, events=events)))
 
     @router.get("/search")
-    @threaded
+    @in_threads(2)  # Searches take turns, and wait while their index is built.
     def search(
         text: Annotated[str, Query(max_length=200)] = "", n: messages.Length = 10
     ) -> list[messages.Found]:
