@@ -160,6 +160,20 @@ def test_the_default_split_follows_time_as_far_as_the_data_allows(shop):
     assert comparison.split == "time:0.2" and "--include-seen" in comparison.notes[1]
 
 
+def test_stored_models_are_tested_on_what_came_after_their_build(graph, cli, shop):
+    rows, cut, specs = shop.dropna(), START + 80 * DAY, ["item-knn", "user-knn"]
+    graph.load(rows[rows.time <= cut])
+    graph.build(*specs)
+    assert "Load newer" in cli("evaluate", "--model", "item-knn", code=1).stderr
+    graph.load(rows[rows.time > cut].replace({"user": {"u1": "newcomer"}}))
+    stored = graphrec.evaluate(data=graph, models=specs).drop(columns=TIMINGS)
+    fitted = graphrec.evaluate(specs, graph.ratings(), split=f"until:{cut}").drop(columns=TIMINGS)
+    assert stored["method"].tolist()[:3] == ["model item-knn", "model user-knn", "popular"]
+    pd.testing.assert_frame_equal(stored[fitted.columns[1:]], fitted[fitted.columns[1:]])
+    assert "ndcg_diff_ci" in cli("evaluate", "--model", "item-knn", "--model", "user-knn").stdout
+    assert "no data or split" in cli("evaluate", "--model", "a", "--split", "last", code=2).stderr
+
+
 def test_yardsticks_suit_the_data(shop):
     def shown(rows, **options):
         return graphrec.evaluate([], read(rows), split="last:1", **options).set_index("method")

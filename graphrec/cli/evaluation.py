@@ -58,6 +58,13 @@ def _file_or_stored(data: str | None) -> Any:
 
 @click.command()
 @click.argument("methods", metavar="METHOD...", nargs=-1)
+@click.option(
+    "--model",
+    "models",
+    metavar="NAME",
+    multiple=True,
+    help="Test this stored model on the events that came after its build. Repeat it for several.",
+)
 @click.option("--train", metavar="FILE", help="The ratings to fit on, with --test.")
 @click.option("--test", metavar="FILE", help="The ratings to judge by.")
 @click.option("--split", help=f"{_SPLITS} [default: kfold:5]")
@@ -73,15 +80,19 @@ def evaluate(
     output: str | None,
     **options: Any,
 ) -> None:
-    """Measure methods beside the yardsticks. It needs no database.
+    """Measure methods beside the yardsticks. With --data it needs no database.
 
     Example: graphrec evaluate item-ridge user-knn --data ratings.csv --split holdout:0.2
     """
     from graphrec.evaluation.evaluate import evaluate
 
-    source = data if options["train"] or options["test"] else _file_or_stored(data)
-    with progress.shown_on(progress_bar):
-        results = evaluate(methods, source, **options)
+    if options["models"] and data is None:
+        with opened() as graph:
+            results = evaluate(methods, graph, **options)
+    else:
+        source = data if options["train"] or options["test"] else _file_or_stored(data)
+        with progress.shown_on(progress_bar):
+            results = evaluate(methods, source, **options)
     if is_table(format, output):
         # A row per metric fits a terminal; a row per method does not.
         results = (

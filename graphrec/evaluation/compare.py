@@ -2,14 +2,14 @@
 
 import os
 from itertools import chain
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
-from graphrec.evaluation.evaluate import YARDSTICKS, Trial, run_trials
+from graphrec.evaluation.evaluate import YARDSTICKS, Fitter, Trial, differences, run_trials
 from graphrec.evaluation.findings import ACTIVITY, METRIC_FOR, Findings
 from graphrec.evaluation.metrics import Criteria, margin, summary
 from graphrec.evaluation.splits import Fold, folds_of, later_split
@@ -96,7 +96,10 @@ def compare(
     random_split = "kfold:5" if len(ratings) <= _SMALL else "holdout:0.2"
     split = split or later_split(ratings, 0.2) or random_split
     first = next(folds := folds_of(ratings, split, seed))
-    trials = run_trials(suitable_methods(first.train), chain([first], folds), criteria)
+    fitters: dict[str, Fitter] = {
+        name: each.fit for name, each in suitable_methods(first.train).items()
+    }
+    trials = run_trials(fitters, chain([first], folds), criteria)
     users = next(iter(trials.values())).users
     thirds = np.searchsorted(users["history"].quantile([1 / 3, 2 / 3]), users["history"])
     ranges = users["history"].groupby(thirds).agg(["min", "max"])
@@ -112,17 +115,13 @@ def compare(
 
 
 def _results(trials: dict[str, Trial], thirds: Integers) -> pd.DataFrame:
-    rows: dict[str, dict[str, Any]] = {name: trial.row() for name, trial in trials.items()}
-    users = {name: trial.users for name, trial in trials.items()}
-    for metric in METRIC_FOR.values():
-        scores = {name: row[metric] for name, row in rows.items()}
-        best = (min if metric == "rmse" else max)(scores, key=scores.__getitem__)
-        for name, row in rows.items():
-            row[f"{metric}_ci"] = margin(metric, users[name])
-            row[f"{metric}_diff"] = scores[name] - scores[best]
-            row[f"{metric}_diff_ci"] = margin(metric, users[name], users[best])
+    rows = differences(trials)
+    for name, trial in trials.items():
+        users, rows[name] = trial.users, trial.row() | rows[name]
+        for metric in METRIC_FOR.values():
+            rows[name][f"{metric}_ci"] = margin(metric, users)
             for third, label in enumerate(ACTIVITY):
-                row[f"{metric}_{label}"] = summary(users[name][thirds == third])[metric]
+                rows[name][f"{metric}_{label}"] = summary(users[thirds == third])[metric]
     results = pd.DataFrame([{"method": name} | row for name, row in rows.items()])
     return results.sort_values("ndcg", ascending=False, kind="stable", ignore_index=True)
 

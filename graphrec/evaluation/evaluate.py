@@ -1,9 +1,9 @@
 """Fitting methods on one part of the ratings and judging them on another."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,19 @@ from graphrec import progress
 from graphrec.core.ratings import Ratings
 from graphrec.core.times import is_clock_time
 from graphrec.errors import UsageError
-from graphrec.evaluation.metrics import Criteria, Outcome, judge, summary
+from graphrec.evaluation.findings import METRIC_FOR
+from graphrec.evaluation.metrics import Criteria, Outcome, judge, margin, summary
 from graphrec.evaluation.sessions import judge_sessions
-from graphrec.evaluation.splits import Fold, folds_of, given_fold
+from graphrec.evaluation.splits import Fold, fold_since_build, folds_of, given_fold
 from graphrec.io.reading import ReadOptions, read_ratings
 from graphrec.io.table import Source
 from graphrec.methods import Method, method
+
+if TYPE_CHECKING:
+    from graphrec.graph import Graph
+    from graphrec.recommend.model import Model
+
+Fitter = Callable[[Ratings], "Model"]
 
 YARDSTICKS = {
     "popular": "The most popular items of all time, for everyone alike",
@@ -50,9 +57,10 @@ class Trial:
 
 
 def evaluate(
-    methods: str | Method | Sequence[str | Method],
-    data: Source | Ratings | None = None,
+    methods: str | Method | Sequence[str | Method] = (),
+    data: "Source | Ratings | Graph | None" = None,
     *,
+    models: str | Sequence[str] = (),
     train: Source | Ratings | None = None,
     test: Source | Ratings | None = None,
     split: str | None = None,
@@ -68,6 +76,8 @@ def evaluate(
     Args:
         methods: Methods, or their names with any parameters.
         data: Ratings or events to split. Or give `train` and `test`.
+        models: Models stored in `data`, which is then a Graph. They and any `methods` are tested
+            on the events after the newest one's build, with the paired differences of `compare`.
         split: "kfold:5" (the default); "holdout:0.2" of each user's ratings or orders; "given:10",
             all but that many, for a fifth of the users; "last:1", each user's latest event or
             order; "time:0.2", the latest fifth of the log; or "until:2020-01-31", all after that
@@ -86,10 +96,36 @@ def evaluate(
         ['user-knn', 'popular', 'bias']
     """
     specs = [methods] if isinstance(methods, str | Method) else methods
-    named = {str(spec): method(spec) for spec in specs}
-    folds = read_folds(data, train, test, split, seed, options)
-    trials = run_trials(named, folds, Criteria(n, relevant, include_seen or sessions), sessions)
-    return pd.DataFrame([{"method": name} | trial.row() for name, trial in trials.items()])
+    fitters: dict[str, Fitter] = {str(spec): method(spec).fit for spec in specs}
+    if not models:
+        folds = read_folds(cast("Source | Ratings | None", data), train, test, split, seed, options)
+    elif not hasattr(data, "backtest") or any(
+        value is not None and value is not False
+        for value in (train, test, split, *options.values())
+    ):
+        raise UsageError("Stored models are tested on their own graph. Give no data or split.")
+    else:
+        stored = cast("Graph", data).backtest(*[models] if isinstance(models, str) else models)
+        fitters = {f"model {name}": fitter for name, fitter in stored.models.items()} | fitters
+        folds = iter([fold_since_build(stored.ratings, stored.cutoff)])
+    trials = run_trials(fitters, folds, Criteria(n, relevant, include_seen or sessions), sessions)
+    extra = differences(trials) if models else {}
+    return pd.DataFrame(
+        [{"method": name} | trial.row() | extra.get(name, {}) for name, trial in trials.items()]
+    )
+
+
+def differences(trials: dict[str, Trial]) -> dict[str, dict[str, float]]:
+    """Each method's nDCG and RMSE less the best one's, with half the 95% interval of that."""
+    users = {name: trial.users for name, trial in trials.items()}
+    rows: dict[str, dict[str, float]] = {name: {} for name in trials}
+    for metric in METRIC_FOR.values():
+        scores = {name: summary(users[name])[metric] for name in trials}
+        best = (min if metric == "rmse" else max)(scores, key=scores.__getitem__)
+        for name, row in rows.items():
+            row[f"{metric}_diff"] = scores[name] - scores[best]
+            row[f"{metric}_diff_ci"] = margin(metric, users[name], users[best])
+    return rows
 
 
 def read_folds(
@@ -110,18 +146,19 @@ def read_folds(
 
 
 def run_trials(
-    methods: dict[str, Method], folds: Iterable[Fold], criteria: Criteria, sessions: bool = False
+    fitters: dict[str, Fitter], folds: Iterable[Fold], criteria: Criteria, sessions: bool = False
 ) -> dict[str, Trial]:
     """Judge the methods, and after them the yardsticks that suit the data."""
     trials = dict[str, Trial]()
     for number, fold in enumerate(folds, 1):
         if number == 1:
-            methods = methods | {name: method(name) for name in _yardsticks(fold.train, criteria)}
-        entrants = {name: chosen.for_data(fold.train) for name, chosen in methods.items()}
-        with progress.task(f"Evaluating fold {number}", len(entrants)) as done, progress.silenced():
-            for name, chosen in entrants.items():
+            fitters = fitters | {
+                name: method(name).fit for name in _yardsticks(fold.train, criteria)
+            }
+        with progress.task(f"Evaluating fold {number}", len(fitters)) as done, progress.silenced():
+            for name, fit in fitters.items():
                 trial, start = trials.setdefault(name, Trial()), time.perf_counter()
-                model = chosen.fit(fold.train)
+                model = fit(fold.train)
                 trial.fit_seconds += time.perf_counter() - start
                 trial.outcomes.append(
                     (judge_sessions if sessions else judge)(model, fold, criteria)

@@ -54,6 +54,18 @@ def given_fold(train: Ratings, test: Ratings) -> Fold:
     return _checked(Fold(train, test), "This pair of files")
 
 
+def fold_since_build(ratings: Ratings, cutoff: int) -> Fold:
+    """Test on what came after stored models' last event. Rows with no time count as earlier."""
+    later = ratings.log.times > cutoff
+    if not later.any():
+        raise DataError(
+            "No event is later than those that the newest of these models was built or refreshed "
+            "from. Load newer ones first, or name methods to test on a --split."
+        )
+    fold = Fold(*(ratings.with_log(ratings.log.only(part)) for part in (~later, later)))
+    return _checked(fold, "The time of the build")
+
+
 def later_split(ratings: Ratings, share: float) -> str | None:
     """A split that tests on about this share of the log, the latest. None if times give no order.
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -19,6 +19,9 @@ from graphrec.operations import (
 )
 from graphrec.operations.query import write_query
 from graphrec.recommend.choice import choose_model
+
+if TYPE_CHECKING:
+    from graphrec.operations.backtest import Backtest
 
 
 class InspectionMethods(GraphBase):
@@ -65,6 +68,17 @@ class InspectionMethods(GraphBase):
             'Crime'
         """
         return self._read_consistently(lambda s: overview.property_values(s, name, like, n))
+
+    def backtest(self, *models: str) -> "Backtest":
+        """What `evaluate` needs to judge stored models on the events that came after their build.
+
+        Example:
+            >>> list(graph.backtest("item-knn", "user-knn").models)
+            ['item-knn', 'user-knn']
+        """
+        from graphrec.operations.backtest import read_backtest  # Loads the compiler.
+
+        return self._read_consistently(lambda session: read_backtest(session, models))
 
     def to_networkx(
         self, model: str | None = None, *, user: Id | None = None, hops: int = 1
