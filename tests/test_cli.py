@@ -168,7 +168,7 @@ def test_drop_and_forget_ask_first(graph, cli):
 
 @only_embedded
 def test_text_stays_text_in_terminals_and_spreadsheets(graph, cli):
-    titles = {"-1": "=SUM(A1)", "@b": "\x1b[31m[bold]red[/bold]\n"}
+    titles = {"-1": "=SUM(A1)", "@b": "\x1b[31m[bold]red[/bold]\nx"}
     graph.load(
         table("u1: a; u2: a, -1, @b"), items=pd.DataFrame(titles.items(), columns=["id", "title"])
     )

@@ -80,6 +80,7 @@ def search_space(method: Method, ratings: Ratings, predicting: bool) -> Space:
             "ridge": _steps(0.5 * variance, 30 * variance, 12),
             "offset_ridge": _steps(1, 60, 12),
         },
+        "blend": {"keep": [100, 200, 400], "horizon": [1, 3, 10, 30]},
         "rating-blend": {
             "keep": [50, 100, 200],
             "ridge": _steps(0.5 * variance, 30 * variance, 8),
