@@ -6,6 +6,9 @@ import sys
 from benchmarks.common import machine
 
 SUITES = {
+    "loading": "loading.online_retail()",
+    "loading-memory": "loading.memory()",
+    "journal": "journal.main()",
     "peers": "peers.main()",
     "interfaces": "interfaces.main()",
     "live": "live.main()",

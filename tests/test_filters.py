@@ -1,4 +1,4 @@
-"""Filters, held edges, the bound on a long history, and items by title."""
+"""Filters, the bound on a long history, and items by title."""
 
 import json
 
@@ -68,14 +68,12 @@ def test_filters_apply_before_the_cut_in_every_way_of_asking(films, spec, monkey
         ({"deny": denied}, unseen[~unseen["item"].isin(denied)]),
         ({"include_seen": True, "deny": "93"}, everything[everything["item"] != "93"]),
     ]
-    for _ in ("by Cypher", "from held edges"):
+    for _ in ("by Cypher", "from memory"):
         for options, full in cases:
             expected = rows(full.groupby("user").head(4))
             assert rows(films.recommend(USERS, 4, **options)) == expected
             assert rows(pd.concat(films.recommend_batches(USERS, 4, **options))) == expected
             assert rows(model.recommend(USERS, 4, **options)) == expected
-        if model.scoring.edge_type != "SIMILAR_ITEM":
-            break
         films.warm_up()
     for row in everything.query("user == '1'")[::6].itertuples():
         assert films.explain("1", row.item)["contribution"].sum() == pytest.approx(
@@ -115,6 +113,10 @@ def test_a_bad_filter_says_why(films):
         ({"where": "Comedy"}, UsageError, "like genres=Comedy"),
         ({"where": "year>soon"}, UsageError, "needs a number"),
         ({"where": "genres>3"}, DataError, "holds text such as"),
+        ({"where": "genres=Comdy"}, DataError, "Did you mean comedy"),
+        ({"where": "tags!=nutts"}, DataError, "Did you mean nuts"),
+        ({"max_per": "genres"}, UsageError, "like brand=2"),
+        ({"spread": True}, DataError, "titles"),
         ({"alow": ["90"]}, UsageError, "Did you mean allow"),
     ]:
         with pytest.raises(error, match=message):
@@ -126,19 +128,6 @@ def test_a_path_search_goes_on_until_the_filtered_list_is_full(films):
     listed = films.recommend(["1", "7"], 6, where="genres=Comedy")
     assert max(films.explain(*pair)["hops"].max() for pair in listed[["user", "item"]].values) > 1
     assert rows(listed) == rows(films.model().recommend(["1", "7"], 6, where="genres=Comedy"))
-
-
-def test_held_edges_follow_ratings_and_rebuilds(graph, monkeypatch):
-    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 5)
-    graph.load(FRAME)
-    for spec in ("item-knn:keep=3", "item-knn:keep=6"):
-        graph.build(spec)
-        for item in range(90, 102):
-            graph.rate("1", item, 1 + item % 5)
-            assert rows(graph.recommend("1")) == rows(graph.model().recommend("1"))
-        assert graph._memory._held
-        graph.refresh()
-        assert rows(graph.recommend("1")) == rows(graph.model().recommend("1"))
 
 
 def test_only_the_highest_ratings_of_a_very_long_history_vote(graph, monkeypatch):

@@ -13,7 +13,18 @@ from typing import Any
 
 import click
 
-from graphrec.cli import attach, data, demo, evaluation, inspection, live, models, questions, serve
+from graphrec.cli import (
+    attach,
+    data,
+    demo,
+    evaluation,
+    inspection,
+    live,
+    models,
+    questions,
+    serve,
+    slots,
+)
 from graphrec.cli.output import log_shown, note
 from graphrec.errors import GraphrecError, UsageError
 
@@ -80,6 +91,6 @@ def main(ctx: click.Context, db: str | None, trace: bool) -> None:
         gc.set_threshold(100_000)
 
 
-for _module in (demo, data, attach, models, live, questions, serve, evaluation, inspection):
+for _module in (demo, data, attach, models, slots, live, questions, serve, evaluation, inspection):
     for _command in _module.COMMANDS:
         main.add_command(_command)

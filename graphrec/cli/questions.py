@@ -1,11 +1,10 @@
 """Commands that ask a model."""
 
-import csv
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from graphrec.cli.filters import filter_options, items_option, slot_option, take_filters
 from graphrec.cli.options import (
     is_table,
     item_named,
@@ -15,50 +14,30 @@ from graphrec.cli.options import (
     output_options,
 )
 from graphrec.cli.output import note, show
-from graphrec.errors import UsageError
+from graphrec.errors import AmbiguousNameError, UnknownIdError, UsageError
 
-
-def _split_items(
-    _ctx: click.Context, _option: click.Parameter, texts: tuple[str, ...]
-) -> list[str] | None:
-    """As in CSV, an id that holds a comma goes in double quotes. Repeated options add up."""
-    rows = (next(csv.reader([text], skipinitialspace=True), []) for text in texts)
-    return [item for row in rows for item in row if item.strip()] if texts else None
-
-
-def _items_option(name: str, help_: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(name, metavar="ITEM,...", multiple=True, callback=_split_items, help=help_)
+if TYPE_CHECKING:
+    from graphrec.graph import Graph
 
 
 @click.command()
 @click.argument("users", metavar="[USER]...", nargs=-1)
-@_items_option("--basket", "Recommend for these items, with no user. The latest goes last.")
+@items_option("--basket", "Recommend for these items, with no user. The latest goes last.")
 @click.option("--all", "everyone", is_flag=True, help="Recommend for every user.")
-@_items_option("--allow", "List only these items.")
-@_items_option("--deny", "Never list these items.")
-@click.option(
-    "--where",
-    metavar="CONDITION",
-    multiple=True,
-    help="List only items with a property, such as genres=Comedy or 'year>=1990'.",
-)
-@click.option("--include-seen", is_flag=True, help="List what the user has seen too.")
+@filter_options
 @length_option
 @model_option
+@slot_option
 @click.option("--explain", is_flag=True, help="Add each item's strongest reasons.")
 @output_options
 def recommend(
     users: tuple[str, ...],
     basket: list[str] | None,
-    allow: list[str] | None,
-    deny: list[str] | None,
-    where: tuple[str, ...],
-    include_seen: bool,
     everyone: bool,
-    n: int,
-    model: str | None,
     explain: bool,
-    **output: Any,
+    format: str | None,
+    output: str | None,
+    **options: Any,
 ) -> None:
     """List the best unseen items for users or a basket. Name items by id or by title.
 
@@ -67,27 +46,35 @@ def recommend(
     if bool(users) + (basket is not None) + everyone != 1:
         raise click.UsageError("Name some users, or give --basket or --all.")
     with opened() as graph:
-        options: dict[str, Any] = {
-            "model": model,
-            "allow": allow and [item_named(graph, name, required=False) for name in allow],
-            "deny": deny and [item_named(graph, name, required=False) for name in deny],
-            "where": where,
-            "include_seen": include_seen,
-        }
+        options |= take_filters(graph, options)
         if everyone and not explain:
-            show(graph.recommend_batches(n=n, **options), **output)
+            show(graph.recommend_batches(**options), format, output)
             return
-        basket = basket and [item_named(graph, name) for name in basket]
-        lists = graph.recommend(users or None, n, basket=basket, explain=explain, **options)
-    if allow is not None or where:
+        basket = basket and _basket_items(graph, basket)
+        lists = graph.recommend(users or None, basket=basket, explain=explain, **options)
+    if options.keys() & {"allow", "where"}:
         if lists.empty:
             note("No item that could be listed passes these filters.")
     else:
-        for user in sorted(set(users) - set(lists[lists["source"] != "popular"]["user"])):
+        for user in sorted(
+            {user.strip() for user in users} - set(lists[lists["source"] != "popular"]["user"])
+        ):
             note(
                 f"The model has nothing for '{user}' (is the id right?), so this lists popular items."
             )
-    show(lists, **output)
+    show(lists, format, output)
+
+
+def _basket_items(graph: "Graph", names: list[str]) -> list[str]:
+    items = []
+    for name in names:
+        try:
+            items.append(item_named(graph, name))
+        except AmbiguousNameError:
+            raise
+        except UnknownIdError as error:
+            note(f"Passed over in the basket: {error}")
+    return items
 
 
 @click.command()
@@ -156,11 +143,18 @@ def path(user: str, other: str, model: str | None, **output: Any) -> None:
 @click.option("--item", metavar="ITEM", help="List the items most like this one.")
 @click.option("--user", metavar="USER", help="List the users most like this one.")
 @click.option("--all", "every_item", is_flag=True, help="List the neighbours of every item.")
+@filter_options
 @length_option
 @model_option
+@slot_option
 @output_options
 def similar(
-    item: str | None, user: str | None, every_item: bool, n: int, model: str | None, **output: Any
+    item: str | None,
+    user: str | None,
+    every_item: bool,
+    format: str | None,
+    output: str | None,
+    **options: Any,
 ) -> None:
     """List an item's or a user's neighbours.
 
@@ -169,11 +163,14 @@ def similar(
     if (item is not None) + (user is not None) + every_item != 1:
         raise UsageError("Name one item or one user, or give --all.")
     with opened() as graph:
+        options |= take_filters(graph, options)
         if every_item:
-            show(graph.similar_items(n, model=model), **output)
-            return
-        item = item and item_named(graph, item)
-        show(graph.similar(item=item, user=user, n=n, model=model), **output)
+            rows = graph.similar_items(**options)
+        else:
+            rows = graph.similar(item=item and item_named(graph, item), user=user, **options)
+    if is_table(format, output) and rows["overlap"].isna().all():
+        rows = rows.drop(columns="overlap")
+    show(rows, format, output)
 
 
 COMMANDS = (recommend, predict, explain, path, similar)

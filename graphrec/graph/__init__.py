@@ -5,10 +5,12 @@ import os
 from graphrec.graph.attach import AttachMethods
 from graphrec.graph.data import DataMethods
 from graphrec.graph.inspection import InspectionMethods
+from graphrec.graph.lists import ListMethods
 from graphrec.graph.live import LiveMethods
 from graphrec.graph.lookups import LookupMethods
 from graphrec.graph.models import ModelMethods
 from graphrec.graph.questions import QuestionMethods
+from graphrec.graph.slots import SlotMethods
 from graphrec.store import open_store
 
 
@@ -36,12 +38,15 @@ class Graph(
     AttachMethods,
     LiveMethods,
     ModelMethods,
+    SlotMethods,
+    ListMethods,
     QuestionMethods,
     LookupMethods,
     InspectionMethods,
 ):
     """Ratings and models in a graph database. One instance may be shared between threads.
 
-    Questions take `model`, a model's name. Without it the newest model that suits them answers.
+    Questions take `model`, a model's name. Without it the model of the slot "default" answers, or
+    else the newest that suits the question.
     Modules that load the compiler are imported only by the methods that need them.
     """

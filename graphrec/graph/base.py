@@ -5,18 +5,19 @@ from typing import Self
 
 from graphrec.core.scoring import Purpose
 from graphrec.operations.new_users import NewUserEdges
-from graphrec.operations.stored_models import stored_model
-from graphrec.recommend.choice import answering_name, choose_model
+from graphrec.operations.stored_models import stored_rules
+from graphrec.recommend.choice import Choices
 from graphrec.recommend.memory import Memory
 from graphrec.recommend.recommender import Recommender
 from graphrec.rules.cypher_form import Side
 from graphrec.store.protocol import Result, Session, Store
+from graphrec.store.records import ModelRecord
 
 
 class GraphBase:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._clear_memory()
+        self.memory, self._new_user_edges = Memory(store, stored_rules), NewUserEdges()
 
     def __enter__(self) -> Self:
         return self
@@ -34,12 +35,12 @@ class GraphBase:
 
     def close(self) -> None:
         """Close the database. A `with` block does so at its end."""
-        self._store.close()
         self._clear_memory()
+        self._store.close()
 
     def _clear_memory(self) -> None:
-        self._memory = Memory(lambda session, record: stored_model(session, record).rule)
-        self._new_user_edges = NewUserEdges()
+        self.memory.close()
+        self.memory, self._new_user_edges = Memory(self._store, stored_rules), NewUserEdges()
 
     def _read_consistently(self, read: Callable[[Session], Result]) -> Result:
         """Read, and read again if a model that it used was rebuilt meanwhile."""
@@ -56,10 +57,15 @@ class GraphBase:
         side: Side | None = None,
         purpose: Purpose = "lists",
     ) -> Result:
-        """Put a question to the model of that name, or to the newest that suits it."""
+        """Put a question to the model of that name, or else to the default one."""
 
         def read(session: Session) -> Result:
-            record = choose_model(session, answering_name(session, model), side, purpose)
-            return question(Recommender(session, record, self._memory, self._new_user_edges))
+            record = Choices(session).answering(model, side, purpose)
+            return question(self._recommender(session, record))
 
         return self._read_consistently(read)
+
+    def _recommender(self, session: Session, record: ModelRecord) -> Recommender:
+        return Recommender(
+            session, record, self._new_user_edges, self.memory.edges(session, record)
+        )

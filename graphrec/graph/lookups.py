@@ -5,7 +5,7 @@ import pandas as pd
 from graphrec.core.ids import Id, as_id
 from graphrec.graph.base import GraphBase
 from graphrec.recommend.fallbacks import check_length
-from graphrec.recommend.lists import history_frame
+from graphrec.recommend.frames import history_frame
 from graphrec.recommend.search import Finder
 
 

@@ -1,6 +1,6 @@
 """Lists for many users or baskets at once, by a rule's kernel form."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ from graphrec.core.ratings import Ratings
 from graphrec.kernels.arrays import Floats, Indices, Integers, on_score_grid
 from graphrec.kernels.ranking import TopLists, first_unseen, top_lists
 from graphrec.kernels.threads import run_blocks
-from graphrec.recommend.fallbacks import POPULAR, Pick, complete_list, neutral_scores
+from graphrec.recommend.fallbacks import POPULAR, Pick, complete_list, neutral_scores, popular_order
 from graphrec.recommend.predictions import damped_mean, or_nan
+from graphrec.recommend.variety import FIRST_LOOK, Variety
 from graphrec.rules.candidates import Candidates
 from graphrec.rules.kernel_form import KernelRule, Ranker, Request
 
@@ -37,7 +38,11 @@ class Batch:
 
     def lists(self, rows: Integers, n: int) -> tuple[TopLists, NDArray[np.bool_]]:
         """A full ranked list for each row, -1 being a stranger, and which entries are only popular."""
-        n, known, rank = min(n, self._size), np.flatnonzero(rows >= 0), self._ranker
+        n, known, rank = (
+            min(n, self._size),
+            np.flatnonzero((rows >= 0) | self._rule.ranks_strangers),
+            self._ranker,
+        )
         lists, popular = top_lists(len(rows), n), np.zeros((len(rows), n), bool)
 
         def run(first: int, last: int) -> None:
@@ -45,7 +50,7 @@ class Batch:
             lists.sizes[own], lists.items[own], lists.scores[own] = _sorted(rank(rows[own], n, n))
 
         histories = self._request.histories
-        steps = 5000 + 100 * histories.user_counts[rows[known]]
+        steps = 5000 + 100 * np.append(histories.user_counts, 0)[rows[known]]
         run_blocks(run, steps, self._size, "Recommending")
         neutral = np.zeros(len(rows))
         if self._by_prediction:
@@ -58,11 +63,36 @@ class Batch:
             lists.items[at, :size] = [pick.item for pick in picks]
             lists.scores[at, :size] = [pick.score for pick in picks]
             popular[at, :size] = [pick.source == POPULAR for pick in picks]
+        popular[rows < 0] = True
         return lists, popular
 
-    def ranking(self, row: int, n: int, shown: int) -> list[tuple[int, float]]:
+    def varied_lists(
+        self, rows: Integers, n: int, variety: Variety | None
+    ) -> tuple[TopLists, NDArray[np.bool_]]:
+        """`lists`, within the limits on items of one kind."""
+        if variety is None:
+            return self.lists(rows, n)
+        ids, longer = self._rule.ratings.items.tolist(), self.lists(rows, FIRST_LOOK * n)
+
+        def ranking(at: int, count: int) -> list[tuple[str, int, float, bool]]:
+            first_look = count == FIRST_LOOK * n
+            found, marks = longer if first_look else self.lists(rows[at : at + 1], count)
+            picks = zip(_scored(found, at * first_look), marks[at * first_look], strict=False)
+            return [(ids[item], item, score, mark) for (item, score), mark in picks]
+
+        lists, popular = top_lists(len(rows), n), np.zeros((len(rows), n), bool)
+        for at in range(len(rows)):
+            for place, (_, *pick) in enumerate(variety.first(partial(ranking, at), n)):
+                lists.items[at, place], lists.scores[at, place], popular[at, place] = pick
+                lists.sizes[at] += 1
+        return lists, popular
+
+    def ranking(self, row: int, n: int, shown: int) -> tuple[list[int], list[float]]:
         """One row's n best items and their scores, with no fallback."""
-        return _scored(_sorted(self._ranker(np.array([row]), min(n, self._size), shown)), 0)
+        sizes, items, scores = self._ranker(np.array([row]), min(n, self._size), shown)
+        items, scores = items[0, : sizes[0]], scores[0, : sizes[0]]
+        order = np.lexsort((items, -on_score_grid(scores)))
+        return items[order].tolist(), scores[order].tolist()
 
     @property
     def _by_prediction(self) -> bool:
@@ -97,23 +127,23 @@ class Batch:
             unseen = first_unseen(order, counts, hidden, size, np.array([row]), min(count, size))
             return [item for item, _ in _scored(unseen, 0)]
 
-        return complete_list(best, n, neutral, lambda: self.ranking(row, size, n), popular_unseen)
+        def every_scored() -> list[tuple[int, float]]:
+            return list(zip(*self.ranking(row, size, n), strict=True))
+
+        return complete_list(best, n, neutral, every_scored, popular_unseen)
 
     @cached_property
     def _popular(self) -> tuple[Indices, Floats]:
         ratings = self._rule.ratings
         counts = ratings.item_counts
-        if self._stated_popular is None:
-            order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        else:
-            order = ratings.items.get_indexer(self._stated_popular)
-        order = order[order >= 0]
-        if self._candidates.allowed is not None:  # Asked for, though nobody has rated them.
-            order = np.append(order, np.setdiff1d(np.arange(len(counts)), order))
-        order = order[self._request.admitted[order]]
-        order = order[
-            np.argsort(self._rule.scale.dislikes(ratings.item_means[order]), kind="stable")
-        ]
+        if self._stated_popular is not None:
+            places = ratings.items.get_indexer(self._stated_popular)
+            counts = np.zeros(len(counts), np.int64)
+            counts[places[places >= 0]] = np.arange(len(places), 0, -1)[places >= 0]
+        order = popular_order(counts, ratings.item_means, self._rule.scale)
+        # What is asked for is listed even if nobody has rated it.
+        listed = self._request.admitted & (self._candidates.are_chosen | (counts > 0))
+        order = order[listed[order]]
         return order.astype(np.uint32), counts[order].astype(float)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from graphrec.recommend.lists import typed_frame
+from graphrec.recommend.frames import typed_frame
 from graphrec.recommend.recommender import Recommender
 from graphrec.rules.terms import Term
 
@@ -25,10 +25,10 @@ _PAGE = (
 
 
 def terms_of(recommender: Recommender, user: str, item: str, of: str) -> list[dict[str, Any]]:
-    history = recommender.known_history(user)
-    recommender.require_items([item])
-    terms = recommender.explain(history, item, of == "prediction")
-    return [_as_dict(term, user, item, recommender.titles[item]) for term in terms]
+    recommender.known_history(user)
+    recommender.require_item(item)
+    terms = recommender.explain(user, item, of == "prediction")
+    return [_as_dict(term, user, item, recommender.title(item)) for term in terms]
 
 
 def self_drawing_frame(terms: list[dict[str, Any]]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import numpy as np
 from graphrec.core.scale import Scale
 from graphrec.core.scoring import EVERY, Scoring, on_grid
 from graphrec.errors import UsageError
-from graphrec.kernels.arrays import Floats
+from graphrec.kernels.arrays import Floats, Integers
 from graphrec.rules.candidates import ANY_UNSEEN, Candidates, Row
 from graphrec.rules.votes import History
 from graphrec.store.library import Query
@@ -44,13 +44,13 @@ def neutral_scores(scoring: Scoring, scale: Scale, user_means: Floats) -> Floats
 
 
 def complete_list(
-    best: Sequence[tuple[Item, float]],
+    best: Sequence[Row],
     n: int,
     neutral: float,
-    every_scored: Callable[[], Sequence[tuple[Item, float]]],
+    every_scored: Callable[[], Sequence[Row]],
     popular_unseen: Callable[[int], Iterable[Item]],
 ) -> list[Pick[Item]]:
-    """Make a rule's n best up to a full list.
+    """Make a rule's n best items and scores up to a full list.
 
     Popular items, with the neutral score, come after those with evidence for them and before
     those with evidence against them. Evidence that cancels out counts as none.
@@ -63,6 +63,11 @@ def complete_list(
     popular = popular_unseen(min(n + len(scores), EVERY))
     filler = (Pick(item, neutral, POPULAR) for item in popular if item not in scores)
     return list(islice(merge(scored, filler, key=lambda pick: -on_grid(pick.score)), n))
+
+
+def popular_order(counts: Integers, means: Floats, scale: Scale) -> Integers:
+    """Every item's number, in the order of `popular`."""
+    return np.lexsort((-counts, scale.dislikes(means)))
 
 
 def popular(
@@ -78,7 +83,7 @@ def popular(
     """
     user, seen = (history.user or "", len(history.ratings)) if history else ("", 0)
     query = Query("popular", unseen=not candidates.include_seen)
-    least = int(candidates.allowed is None)  # What is asked for is listed even if unrated.
+    least = int(not candidates.are_chosen)  # What is asked for is listed even if unrated.
 
     @cache
     def ranking(count: int) -> list[Row]:

@@ -1,21 +1,18 @@
-"""The filters that narrow a list."""
+"""The filters that narrow a list, as callers and slots give them."""
 
-import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypedDict, Unpack, cast
-
-import pandas as pd
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from graphrec.core.ids import Id, as_ids, as_text
-from graphrec.core.properties import list_entries, property_name, property_numbers
-from graphrec.errors import DataError, UsageError, choices_hint
+from graphrec.core.properties import property_name
+from graphrec.errors import UsageError, choices_hint
+from graphrec.recommend.catalogue import Catalogue, Condition
+from graphrec.recommend.variety import Variety
 from graphrec.rules.candidates import Candidates
-from graphrec.store.protocol import Session
 
 _CONDITION = re.compile(r"(?s)([^=!<>]+)(!=|<=|>=|=|<|>)(.+)")
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_ISO_DATE = r"\d{4}-\d\d-\d\d"
+_CAP = re.compile(r"(?s)([^=]+)=\s*([1-9]\d{0,8})\s*")
 
 
 class Filters(TypedDict, total=False):
@@ -25,77 +22,86 @@ class Filters(TypedDict, total=False):
     deny: Id | Iterable[Id] | None
     where: str | Iterable[str] | Mapping[str, Any] | None
     include_seen: bool
+    max_per: str | Iterable[str] | Mapping[str, int] | None
+    spread: bool
 
 
-class Properties(NamedTuple):
-    """The names of the items' properties, and a way to get one as text by id."""
+class ListRules(NamedTuple):
+    """`Filters`, checked."""
 
-    names: Iterable[str]
-    values: Callable[[str], pd.Series]
+    allow: frozenset[str] | None = None
+    deny: frozenset[str] = frozenset()
+    where: tuple[Condition, ...] = ()
+    include_seen: bool = False
+    max_per: tuple[tuple[str, int], ...] = ()
+    spread: bool = False
 
+    @classmethod
+    def of(cls, **filters: Unpack[Filters]) -> Self:
+        if unknown := filters.keys() - cls._fields:
+            name = min(unknown)
+            raise UsageError(f"There is no option '{name}'. {choices_hint(name, cls._fields)}")
+        allow, deny = filters.get("allow"), filters.get("deny")
+        return cls(
+            None if allow is None else frozenset(as_ids(allow)),
+            frozenset(() if deny is None else as_ids(deny)),
+            tuple(map(_condition, _as_texts(filters.get("where")))),
+            bool(filters.get("include_seen")),
+            tuple(map(_cap, _as_texts(filters.get("max_per")))),
+            bool(filters.get("spread")),
+        )
 
-def reusable(filters: Filters) -> Filters:
-    """With lists for iterators, as a question may be asked twice."""
-    listed = {key: list(v) if isinstance(v, Iterator) else v for key, v in filters.items()}
-    return cast(Filters, listed)
+    def to_filters(self) -> dict[str, Any]:
+        """The reverse of `of`, in JSON's types."""
+        return self._asdict() | {
+            "allow": None if self.allow is None else sorted(self.allow),
+            "deny": sorted(self.deny),
+            "where": ["".join(condition) for condition in self.where],
+            "max_per": [f"{name}={most}" for name, most in self.max_per],
+        }
 
-
-def stored_candidates(session: Session, **filters: Unpack[Filters]) -> Candidates:
-    stored = session.item_properties() if filters.get("where") else {}
-    properties = Properties(stored, lambda name: session.item_values(stored[name]))
-    return candidates_for(properties, **filters)
-
-
-def candidates_for(properties: Properties, **filters: Unpack[Filters]) -> Candidates:
-    if unknown := filters.keys() - Filters.__optional_keys__:
-        name, known = min(unknown), sorted(Filters.__optional_keys__)
-        raise UsageError(f"There is no option '{name}'. {choices_hint(name, known)}")
-    allow, deny = filters.get("allow"), filters.get("deny")
-    allowed = None if allow is None else frozenset(as_ids(allow))
-    denied = frozenset(() if deny is None else as_ids(deny))
-    for name, sign, wanted in _conditions(filters.get("where") or ()):
-        if name not in (known := sorted(properties.names)):
-            raise DataError(f"Items have no property '{name}'. {choices_hint(name, known)}")
-        values = properties.values(name)
-        if sign == "!=":
-            denied |= _equal(values, wanted)
-        else:
-            passing = (
-                _equal(values, wanted) if sign == "=" else _compared(name, values, sign, wanted)
-            )
-            allowed = passing if allowed is None else allowed & passing
-    return Candidates(allowed, denied, bool(filters.get("include_seen")))
-
-
-def _conditions(where: str | Iterable[str] | Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    if isinstance(where, Mapping):
-        return [(property_name(name), "=", as_text(value) or "") for name, value in where.items()]
-    conditions = []
-    for text in [where] if isinstance(where, str) else where:
-        if not (found := _CONDITION.fullmatch(text)):
-            raise UsageError(f"A condition is like genres=Comedy or year>=1990, not '{text}'.")
-        conditions.append((property_name(found[1]), found[2], found[3].strip()))
-    return conditions
+    def needs(self) -> set[tuple[str, str]]:
+        """What it asks of a catalogue, as `Catalogue.used` notes it."""
+        capped = {(name, "") for name, _ in self.max_per} | (
+            {("title", "")} if self.spread else set()
+        )
+        return capped | {condition[:2] for condition in self.where}
 
 
-def _equal(values: pd.Series, wanted: str) -> frozenset[str]:
-    """The items whose whole value, or one entry of it, is among those wanted."""
-    options = {option.strip().casefold() for option in wanted.split("|")}
-    entries = pd.concat([values.str.strip().str.casefold().astype(object), list_entries(values)])
-    return frozenset(entries.index[entries.isin(options)].tolist())
+class Selection(NamedTuple):
+    """Which items a list may hold, and how many of a kind."""
+
+    candidates: Candidates = Candidates()
+    variety: Variety | None = None
 
 
-def _compared(name: str, values: pd.Series, sign: str, wanted: str) -> frozenset[str]:
-    """The items with a number or a date on the right side of the one wanted."""
-    if re.fullmatch(_ISO_DATE, wanted):
-        dates = values.str.extract(f"^({_ISO_DATE})", expand=False).dropna()
-        return frozenset(dates.index[_ORDERINGS[sign](dates, wanted)].tolist())
-    bound = property_numbers(pd.Series([wanted])).item()
-    if pd.isna(bound):
-        raise UsageError(f"{sign} needs a number or a date, not '{wanted}'.")
-    numbers = property_numbers(values)
-    if len(lists := list_entries(values[numbers.isna()])):
-        numbers = pd.concat([numbers, property_numbers(lists)])
-    if len(values) and numbers.isna().all():
-        raise DataError(f"{sign} needs numbers, but {name} holds text such as '{values.iloc[0]}'.")
-    return frozenset(numbers.index[_ORDERINGS[sign](numbers, bound)].tolist())
+def select(catalogue: Catalogue, asked: ListRules, lasting: Sequence[ListRules] = ()) -> Selection:
+    """All the rules hold: the question's own, and the `lasting` ones of its slots."""
+    allowed, denied, standing, include_seen, caps, spread = asked._replace(where=())
+    for rules in lasting:
+        if rules.allow is not None:
+            allowed = rules.allow if allowed is None else allowed & rules.allow
+        denied = denied | rules.deny if denied else rules.deny
+        standing, caps = standing + rules.where, caps + rules.max_per
+        include_seen, spread = include_seen or rules.include_seen, spread or rules.spread
+    passing = catalogue.passing(standing, asked.where) if standing or asked.where else None
+    variety = Variety(catalogue, caps, spread) if caps or spread else None
+    return Selection(Candidates(allowed, denied, include_seen, passing), variety)
+
+
+def _as_texts(given: str | Iterable[str] | Mapping[str, Any] | None) -> Iterable[str]:
+    if isinstance(given, Mapping):
+        return [f"{property_name(name)}={as_text(value) or ' '}" for name, value in given.items()]
+    return [given] if isinstance(given, str) and given else given or ()
+
+
+def _condition(text: str) -> Condition:
+    if not (found := _CONDITION.fullmatch(text)):
+        raise UsageError(f"A condition is like genres=Comedy or year>=1990, not '{text}'.")
+    return Condition(property_name(found[1]), found[2], found[3].strip())
+
+
+def _cap(text: str) -> tuple[str, int]:
+    if not (found := _CAP.fullmatch(text)):
+        raise UsageError(f"max_per is a property and a count, like brand=2, not '{text}'.")
+    return property_name(found[1]), int(found[2])

@@ -1,100 +1,153 @@
-"""Lists as rows and frames, with titles and perhaps reasons."""
+"""Answering a question for a list, in the same way from the database and from memory."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-import pandas as pd
-
-from graphrec.core.edges import EDGE_TYPES
-from graphrec.core.ratings import Ratings
-from graphrec.recommend.recommender import Recommender
-from graphrec.rules.candidates import Candidates
-from graphrec.rules.cypher_form import titles
-from graphrec.rules.terms import summary
-from graphrec.rules.votes import History
-from graphrec.store.protocol import Session
+from graphrec.core.scoring import EVERY
+from graphrec.errors import UnknownIdError
+from graphrec.recommend.fallbacks import POPULAR, Pick, complete_list
+from graphrec.recommend.filters import ListRules, Selection
+from graphrec.rules import rule_for
+from graphrec.rules.candidates import Candidates, Row
+from graphrec.rules.cypher_form import Direction, Side
 from graphrec.store.records import ModelRecord
 
-_SHOWN = ("weight", "overlap")  # Of an edge between similar items.
-_LIST_COLUMNS = {
-    "user": "str",
-    "rank": "int64",
-    "item": "str",
-    "title": "str",
-    "score": "float64",
-    "source": "str",
-}
+Subject = str | tuple[str, ...]  # A user, or a basket.
 
 
-def list_rows(
-    recommender: Recommender, history: History, candidates: Candidates, n: int, explain: bool
-) -> list[dict[str, Any]]:
-    rows = []
-    for rank, (item, score, source) in enumerate(recommender.recommend(history, candidates, n), 1):
-        values = history.user, rank, item, recommender.titles[item], score, source
-        rows.append(dict(zip(_LIST_COLUMNS, values, strict=True)))
-        if explain:
-            rows[-1]["because"] = summary(recommender.explain(history, item))
-    return rows
+class Question(NamedTuple):
+    """The lists of some users, the list for a basket, or the items similar to one."""
+
+    kind: Literal["users", "basket", "similar"]
+    ids: Sequence[str]
+    n: int = 10
+    model: str | None = None
+    slot: str | None = None
+    rules: ListRules = ListRules()
+
+    @property
+    def side(self) -> Side | None:
+        return None if self.kind == "users" or not self.ids else "item"
 
 
-def list_frame(rows: Sequence[dict[str, Any]], explain: bool) -> pd.DataFrame:
-    return typed_frame(rows, _LIST_COLUMNS | {"because": "str"} if explain else _LIST_COLUMNS)
+class Rows(list[dict[str, Any]]):
+    unknown_items: Sequence[str] = ()  # Those of a basket, which were passed over.
 
 
-def typed_frame(rows: Sequence[dict[str, Any]], types: dict[str, str]) -> pd.DataFrame:
-    """The columns named in `types`, which keep their types even with no rows."""
-    columns = {
-        name: pd.array(values, dtype="str") if kind == "str" else np.array(values, kind)
-        for name, kind in types.items()
-        for values in [[row[name] for row in rows]]
-    }
-    return pd.DataFrame(columns, copy=False)
+class Lister(ABC):
+    """One model's lists. A subclass says where the histories and scores come from."""
+
+    def __init__(self, record: ModelRecord) -> None:
+        self.record, self.ranks_strangers = record, rule_for(record.scoring).kernel.ranks_strangers
+
+    @abstractmethod
+    def has_user(self, user: str) -> bool: ...
+
+    @abstractmethod
+    def known_items(self, items: Sequence[str]) -> list[str]: ...
+
+    @abstractmethod
+    def title(self, item: str) -> str | None:
+        """Of an item that another method has returned."""
+
+    @abstractmethod
+    def best(self, subject: Subject, candidates: Candidates, n: int, shown: int) -> Sequence[Row]:
+        """The rule's n best candidates and their scores, for a list that will show `shown`."""
+
+    @abstractmethod
+    def popular(self, subject: Subject, candidates: Candidates, n: int) -> list[str]: ...
+
+    @abstractmethod
+    def neutral_score(self, user: str) -> float: ...
+
+    @abstractmethod
+    def edges_at(self, item: str, direction: Direction, n: int) -> list[Row] | None:
+        """The other item, weight and overlap of the n strongest, if the rule is a sum of weights."""
+
+    def answer(self, question: Question, selection: Selection) -> Rows:
+        kind, ids, n, rows = question.kind, question.ids, question.n, Rows()
+        if kind == "similar":
+            if not self.known_items(ids):
+                raise unknown_item(ids[0])
+            return Rows(self.similar_rows(ids[0], selection, n))
+        subjects: Sequence[Subject] = ids
+        if kind == "basket":
+            subjects = [basket := tuple(self.known_items(ids))]
+            rows.unknown_items = sorted(set(ids) - set(basket))
+        for subject in subjects:
+            user, title = subject if isinstance(subject, str) else None, self.title
+            rows += (
+                {
+                    "user": user,
+                    "rank": rank,
+                    "item": item,
+                    "title": title(item),
+                    "score": score,
+                    "source": source,
+                }
+                for rank, (item, score, source) in enumerate(self._varied(subject, selection, n), 1)
+            )
+        return rows
+
+    def _varied(self, subject: Subject, selection: Selection, n: int) -> list[Pick[str]]:
+        candidates, variety = selection
+        if variety is None:
+            return self.picks(subject, candidates, n)
+        return variety.first(lambda count: self.picks(subject, candidates, count), n)
+
+    def picks(self, subject: Subject, candidates: Candidates, n: int) -> list[Pick[str]]:
+        """The n best candidates, made up with popular items."""
+        neutral = 0.0
+        if isinstance(subject, str):
+            neutral = self.neutral_score(subject)
+            subject = subject if self.has_user(subject) else ()
+        elif not candidates.include_seen:
+            candidates = candidates._replace(denied=candidates.denied.union(subject))
+
+        def best(count: int) -> Sequence[Row]:
+            answers = subject or self.ranks_strangers
+            return self.best(subject, candidates, count, n) if answers else []
+
+        picks = complete_list(
+            best(n),
+            n,
+            neutral,
+            lambda: best(EVERY),
+            lambda count: self.popular(subject, candidates, count),
+        )
+        return picks if subject else [pick._replace(source=POPULAR) for pick in picks]
+
+    def similar_rows(self, item: str, selection: Selection, n: int) -> list[dict[str, Any]]:
+        candidates = selection.candidates._replace(include_seen=False)
+
+        def ranking(count: int) -> list[Row]:
+            return candidates.first(lambda more: self._similar(item, more), count)
+
+        rows = selection.variety.first(ranking, n) if selection.variety else ranking(n)
+        return [
+            {
+                "rank": rank,
+                "item": other,
+                "title": self.title(other),
+                "weight": weight,
+                "overlap": overlap,
+            }
+            for rank, (other, weight, overlap) in enumerate(rows, 1)
+        ]
+
+    def _similar(self, item: str, n: int) -> list[Row]:
+        """As for a basket of this item. If it leads to too few, those that lead to it follow."""
+        if (rows := self.edges_at(item, "outgoing", n)) is None:
+            best = self.best((item,), Candidates(), n, n)
+            return [(other, score, None) for other, score in best if score > 0]
+        if len(rows) < n and not self.record.scoring.kept_by_source:
+            listed = {row[0] for row in rows}
+            rows += [
+                row for row in self.edges_at(item, "incoming", n) or () if row[0] not in listed
+            ]
+        return rows[:n]
 
 
-def add_titles(frames: Iterator[pd.DataFrame], known: pd.Series) -> Iterator[pd.DataFrame]:
-    for frame in frames:
-        frame.insert(3, "title", known.reindex(frame["item"]).array)
-        yield frame
-
-
-def similar_to_each(session: Session, record: ModelRecord, n: int) -> pd.DataFrame:
-    """What `similar` gives for one item, for all of them."""
-    items, known = session.ids("Item"), session.item_values("i.title")
-    edges = session.edges(record, EDGE_TYPES[record.scoring.edge_type], Ratings.of_items(items))
-    edges = edges.only(edges.sources != edges.targets)
-    ends = edges.sources, edges.targets
-    own, other = ends if record.scoring.kept_by_source else ends[::-1]
-    order = np.lexsort((other, -edges.properties["weight"], own))
-    ranks = np.arange(len(order)) - np.searchsorted(own[order], own[order]) + 1
-    order, names = order[ranks <= n], known.reindex(items).array
-    shown = {key: values[order] for key, values in edges.properties.items() if key in _SHOWN}
-    return pd.DataFrame(
-        {
-            "item": items.take(own[order]),
-            "title": names.take(own[order]),
-            "rank": ranks[ranks <= n],
-            "similar": items.take(other[order]),
-            "similar_title": names.take(other[order]),
-        }
-    ).assign(**shown)
-
-
-def history_frame(session: Session, user: str, events: bool) -> pd.DataFrame:
-    """A row per item or, with `events`, per event. The latest come first."""
-    own = session.ratings_of([user])
-    if events:
-        names = {
-            "type": "event",
-            "order_id": "order",
-            "count": "rating" if own.keeps_latest else "count",
-        }
-        frame = own.log.to_frame(own.users, own.items).rename(columns=names)
-    else:
-        frame = own.to_frame().reindex(columns=["user", "item", "rating", "timestamp"])
-    frame = frame.drop(columns="user").astype({"timestamp": "Int64"})
-    known = titles(session, own.items.tolist())
-    frame.insert(1, "title", frame["item"].map(known).astype("str"))
-    order = ["timestamp", "rating" if "rating" in frame else "count", "item"]
-    return frame.sort_values(order, ascending=[False, False, True], ignore_index=True)
+def unknown_item(item: str) -> UnknownIdError:
+    return UnknownIdError(f"There is no item '{item}'. Give its id, exactly as it was loaded.")

@@ -20,11 +20,11 @@ from graphrec.io.table import Source
 from graphrec.kernels.arrays import Integers, starts_of
 from graphrec.kernels.ranking import TopLists
 from graphrec.recommend.batches import Batch
+from graphrec.recommend.catalogue import Catalogue
 from graphrec.recommend.fallbacks import MODEL, POPULAR, check_length
-from graphrec.recommend.filters import Filters, Properties, candidates_for
+from graphrec.recommend.filters import Filters, ListRules, Selection, select
 from graphrec.recommend.predictions import Predictions, check_can_predict, predict_by_kernel
 from graphrec.rules import rule_for
-from graphrec.rules.candidates import ANY_UNSEEN, Candidates
 from graphrec.rules.votes import basket_rows
 
 _ROWS_PER_FRAME = 500_000
@@ -50,7 +50,8 @@ class Model:
         self.method, self.scoring, self.scale = method, scoring, scale
         self.ratings, self.edge_sets = ratings, {edges.type.name: edges for edges in edge_sets}
         self.rule = rule_for(scoring).kernel(ratings, self.edge_sets, scoring, scale)
-        self._popular, self._candidates = popular, ANY_UNSEEN
+        self._popular, self._catalogue = popular, Catalogue.of(ratings)
+        self._candidates, self._variety = Selection()
 
     def __repr__(self) -> str:
         return f"<Model {self.method}: {len(self.rule.edges):,} edges>"
@@ -158,13 +159,11 @@ class Model:
 
     def filtered(self, **filters: Unpack[Filters]) -> Self:
         """The same model, whose lists hold only what passes the filters of `Graph.recommend`."""
-        catalogue = self.ratings.catalogues.get("Item", pd.DataFrame())
-        properties = Properties(catalogue.columns, lambda name: catalogue[name].dropna())
-        return self.among(candidates_for(properties, **filters)) if filters else self
+        return self.among(select(self._catalogue, ListRules.of(**filters))) if filters else self
 
-    def among(self, candidates: Candidates) -> Self:
+    def among(self, selection: Selection) -> Self:
         narrowed = copy(self)
-        narrowed._candidates = candidates
+        narrowed._candidates, narrowed._variety = selection
         vars(narrowed).pop("_batch", None)
         return narrowed
 
@@ -174,7 +173,7 @@ class Model:
 
     def recommend_numbered(self, users: Integers, n: int) -> tuple[TopLists, NDArray[np.bool_]]:
         """Ranked lists for users numbered as in `ratings`, and which entries are only popular."""
-        return self._batch.lists(users, n)
+        return self._batch.varied_lists(users, n, self._variety)
 
     def recommend_numbered_baskets(
         self, baskets: Ratings, n: int
@@ -183,7 +182,8 @@ class Model:
         if not self.rule.ranks_any_history:
             raise ModelError(f"{self.method.partition(':')[0]} cannot answer for a basket.")
         batch = Batch(self.rule, baskets, self._candidates, self._popular, baskets=True)
-        return batch.lists(np.arange(len(baskets.users)), n)
+        empty = np.diff(baskets.seen.starts) == 0
+        return batch.varied_lists(np.where(empty, -1, np.arange(len(empty))), n, self._variety)
 
     @cached_property
     def _batch(self) -> Batch:

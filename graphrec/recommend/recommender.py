@@ -1,22 +1,22 @@
-"""One stored model's answers to single questions, from the live histories."""
+"""One stored model's answers to single questions, from the database."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from graphrec.core.scoring import EVERY, on_grid
-from graphrec.errors import UnknownIdError, unknown_user
-from graphrec.recommend.fallbacks import Pick, complete_list, neutral_scores, popular
-from graphrec.recommend.memory import Memory
+from graphrec.core.scoring import on_grid
+from graphrec.errors import unknown_user
+from graphrec.recommend.fallbacks import neutral_scores, popular
+from graphrec.recommend.lists import Lister, Subject, unknown_item
 from graphrec.recommend.predictions import prediction_terms
 from graphrec.rules import rule_for
 from graphrec.rules.candidates import Candidates, Row
-from graphrec.rules.cypher_form import CypherRule, titles, with_titles
+from graphrec.rules.cypher_form import Direction, titles, with_titles
+from graphrec.rules.kernel_form import KernelRule
 from graphrec.rules.terms import Term
-from graphrec.rules.votes import History
+from graphrec.rules.votes import History, renumbered
 from graphrec.store.library import Query
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
@@ -25,97 +25,101 @@ NewUserEdges = Callable[[Session, ModelRecord, History], Sequence[Mapping[str, A
 NO_EVIDENCE = Term(0.0, "no edge leads to this; only its popularity can put it in a list")
 
 
-@dataclass(frozen=True)
-class Recommender:
-    """It lasts for one session."""
+class Recommender(Lister):
+    """It lasts for one session. With the model's edges `held` in memory, only histories are read."""
 
-    session: Session
-    record: ModelRecord
-    memory: Memory
-    new_user_edges: NewUserEdges
-    titles: dict[str, str | None] = field(default_factory=dict)  # Of the items met so far.
+    def __init__(
+        self,
+        session: Session,
+        record: ModelRecord,
+        new_user_edges: NewUserEdges,
+        held: KernelRule | None = None,
+    ) -> None:
+        super().__init__(record)
+        self.session, self._new_user_edges, self._held = session, new_user_edges, held
+        self.rule = rule_for(record.scoring).cypher(session, record)
+        self._histories: dict[Subject, History] = {}
+        self._titles: dict[str, str | None] = {}
 
-    @cached_property
-    def rule(self) -> CypherRule:
-        return rule_for(self.record.scoring).cypher(self.session, self.record)
+    def history(self, subject: Subject) -> History:
+        if subject not in self._histories:
+            is_user = isinstance(subject, str)
+            self._histories[subject] = (
+                self._read(str(subject)) if is_user else History.of_basket(subject)
+            )
+        return self._histories[subject]
 
-    def history(self, user: str) -> History:
+    def _read(self, user: str) -> History:
         history = self.rule.history(user)
-        if not history.ratings.has_data and not self.has_user(user):
+        if not history.ratings.has_data and not self.session.ask(Query("user_profile"), user=user):
             return replace(history, known=False)
         if self.rule.side == "user":
-            return replace(history, edges=self.new_user_edges(self.session, self.record, history))
+            return replace(history, edges=self._new_user_edges(self.session, self.record, history))
         return history
 
     def has_user(self, user: str) -> bool:
-        return bool(self.session.ask(Query("user_profile"), user=user))
+        return self.history(user).known
 
     def known_history(self, user: str) -> History:
-        if not (history := self.history(user)).known:
+        if not self.has_user(user):
             raise unknown_user(user)
-        return history
+        return self.history(user)
 
-    def basket(self, items: Sequence[str]) -> History:
-        self.require_items(items)
-        return History.of_basket(items)
+    def known_items(self, items: Sequence[str]) -> list[str]:
+        self._titles |= titles(self.session, items)
+        return [item for item in items if item in self._titles]
 
-    def require_items(self, items: Sequence[str]) -> None:
-        self.titles.update(titles(self.session, items))
-        for item in items:
-            if item not in self.titles:
-                raise UnknownIdError(
-                    f"There is no item '{item}'. Give its id, exactly as it was loaded."
-                )
+    def require_item(self, item: str) -> None:
+        if not self.known_items([item]):
+            raise unknown_item(item)
 
-    def recommend(self, history: History, candidates: Candidates, n: int) -> list[Pick[str]]:
-        """The n best candidates, made up with popular items."""
-        if history.user is None and not candidates.include_seen:
-            candidates = candidates._replace(denied=candidates.denied | set(history.ratings.items))
-        ranking, scale = self._ranking(history, candidates, n), self.record.scale
+    def title(self, item: str) -> str | None:
+        return self._titles[item]
 
-        def noted(rows: list[Row]) -> list[Row]:
-            self.titles.update((row[0], row[1]) for row in rows)
-            return rows
+    def best(self, subject: Subject, candidates: Candidates, n: int, shown: int) -> list[Row]:
+        history = self.history(subject)
+        if self._held is None or not history.ratings.has_data:
+            rows = self.rule.ranking(history, candidates, n, shown)
+        else:
+            from graphrec.recommend.batches import Batch  # Loads the compiler.
 
-        def best(count: int) -> list[tuple[str, float]]:
-            return [(row[0], row[2]) for row in noted(ranking(count))] if history.known else []
+            items = self._held.ratings.items
+            unfiltered = Candidates(include_seen=candidates.include_seen)
+            own = renumbered(history.ratings, items)
+            batch = Batch(self._held, own, unfiltered, baskets=history.user is None)
 
-        def others(count: int) -> list[str]:
-            rows = popular(self.session, scale, count, history, candidates)
-            return [row[0] for row in noted(rows)]
+            def ranking(count: int) -> list[Row]:
+                numbers, scores = batch.ranking(0, count, shown)
+                return list(zip(items.take(numbers).tolist(), scores, strict=True))
 
-        means = np.array([history.mean])
-        neutral = neutral_scores(self.record.scoring, scale, means).item() if history.user else 0.0
-        return complete_list(best(n), n, neutral, lambda: best(EVERY), others)
+            rows = with_titles(self.session, candidates.first(ranking, n))
+        return [(row[0], row[2]) for row in self._noted(rows)]
 
-    def _ranking(
-        self, history: History, candidates: Candidates, shown: int
-    ) -> Callable[[int], list[Row]]:
-        """By the kernel form if the model is in memory, and otherwise by Cypher."""
-        if self.record.scoring.rank != "prediction":
-            held = self.memory.edges(self.session, self.record)
-        else:  # It takes the k strongest neighbours of every item, at which Cypher is slow.
-            held = self.memory.whole(self.session, self.record) if history.user else None
-        if held is None:
-            return lambda count: self.rule.ranking(history, candidates, count, shown)
-        from graphrec.recommend.batches import Batch  # Loads the compiler.
+    def popular(self, subject: Subject, candidates: Candidates, n: int) -> list[str]:
+        rows = popular(self.session, self.record.scale, n, self.history(subject), candidates)
+        return [row[0] for row in self._noted(rows)]
 
-        items, users = held.ratings.items, held.ratings.users
-        histories = held.ratings if len(users) else history.among(items)
-        row = int(users.get_indexer(history.ratings.users)[0]) if len(users) else 0
-        unfiltered = Candidates(include_seen=candidates.include_seen)
-        batch = Batch(held, histories, unfiltered, baskets=history.user is None)
+    def neutral_score(self, user: str) -> float:
+        means = np.array([self.history(user).mean])
+        return float(neutral_scores(self.record.scoring, self.record.scale, means)[0])
 
-        def ranking(count: int) -> list[Row]:
-            ranked = batch.ranking(row, count, shown) if row >= 0 else []
-            ids = items.take([item for item, _ in ranked]).tolist()
-            return [(item, score) for item, (_, score) in zip(ids, ranked, strict=True)]
+    def edges_at(self, item: str, direction: Direction, n: int) -> list[Row] | None:
+        if (rows := self.rule.edges_at(item, direction, n)) is None:
+            return None
+        return [(other, weight, overlap) for other, _, weight, overlap in self._noted(rows)]
 
-        return lambda count: with_titles(self.session, candidates.first(ranking, count))
+    def _noted(self, rows: list[Row]) -> list[Row]:
+        """Keep the titles that come with rows, so that no query need fetch them again."""
+        self._titles.update((row[0], row[1]) for row in rows)
+        return rows
 
-    def explain(self, history: History, item: str, of_prediction: bool = False) -> list[Term]:
+    def explain(self, subject: Subject, item: str, of_prediction: bool = False) -> list[Term]:
         """Terms that add up to the item's score in a list, or to its prediction."""
+        history = self.history(subject)
         if of_prediction or (self.record.scoring.rank == "prediction" and history.user):
             return prediction_terms(self.rule, history, item)
-        terms = self.rule.score_terms(history, item) if history.known else []
+        if not history.known and self.ranks_strangers:
+            history = self.history(())
+        answers = self.ranks_strangers or (history.known and subject)
+        terms = self.rule.score_terms(history, item) if answers else []
         return sorted(terms, key=lambda term: -on_grid(abs(term.contribution))) or [NO_EVIDENCE]

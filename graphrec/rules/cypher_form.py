@@ -18,6 +18,7 @@ from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 
 Side = Literal["item", "user"]
+Direction = Literal["outgoing", "incoming"]
 
 
 class Estimate(NamedTuple):
@@ -62,8 +63,15 @@ class CypherRule(ABC):
         return Estimate()
 
     def similar(self, history: History, n: int) -> pd.DataFrame:
-        """The strongest neighbours of a user, or of a basket's one item. It needs a `side`."""
+        """A user's strongest neighbours. Only rules between users have it."""
         raise NotImplementedError
+
+    def edges_at(self, item: str, direction: Direction, n: int) -> list[Row] | None:
+        """The other item, its title, the weight and the overlap of an item's n strongest edges.
+
+        None if those are not what a basket of the item would be ranked by.
+        """
+        return None
 
     def parameters(self, history: History, n: int) -> dict[str, Any]:
         """Values for the parameters of a printed query, as they follow from the model and user."""

@@ -1,15 +1,15 @@
 """The item rule: each item in a history or basket votes for its neighbours."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from graphrec.core.edges import SIMILAR_ITEM
-from graphrec.kernels.arrays import Indices, Sparse
+from graphrec.core.edges import SIMILAR_ITEM, Edges
+from graphrec.kernels.arrays import Indices, Integers, Sparse
 from graphrec.rules.candidates import Candidates, Row
-from graphrec.rules.cypher_form import CypherRule, Estimate, neighbour_frame
+from graphrec.rules.cypher_form import CypherRule, Direction, Estimate
 from graphrec.rules.kernel_form import Estimates, KernelRule, Ranker, Request
 from graphrec.rules.terms import Hop, Term, number
 from graphrec.rules.votes import History, highest_votes, ones, votes_of
@@ -74,11 +74,8 @@ class ItemCypher(CypherRule):
         similar = Hop(SIMILAR_ITEM.name, number(weight), True, "item")
         return self.rated_hop(rating, neighbour, title), similar
 
-    def similar(self, history: History, n: int) -> pd.DataFrame:
-        direction = "outgoing" if self.record.scoring.kept_by_source else "incoming"
-        query = Query("similar_items", direction=direction)
-        rows = self.ask(query, item=history.ratings.items[0], n=n)
-        return neighbour_frame(rows, ["item", "title", "weight", "overlap"])
+    def edges_at(self, item: str, direction: Direction, n: int) -> list[Row]:
+        return self.ask(Query("similar_items", direction=direction), item=item, n=n)
 
 
 class ItemKernel(KernelRule):
@@ -92,6 +89,25 @@ class ItemKernel(KernelRule):
     def ranker(self, request: Request) -> Ranker:
         votes = votes_of(request.histories, self.scoring, self.scale)
         return request.product(highest_votes(votes), self._outgoing)
+
+    @cached_property
+    def _by_weight(self) -> dict[str, tuple[Integers, Edges]]:
+        """The positive edges from each item and to each, strongest first, with the other as target."""
+        edges, laid_out = self.edges.only(self.edges.properties["weight"] > 0), {}
+        turned = replace(edges, sources=edges.targets, targets=edges.sources)
+        for direction, own in (("outgoing", edges), ("incoming", turned)):
+            own = own.only(np.lexsort((own.targets, -own.properties["weight"], own.sources)))
+            laid_out[direction] = (
+                np.searchsorted(own.sources, range(len(self.ratings.items) + 1)),
+                own,
+            )
+        return laid_out
+
+    def edges_at(self, item: int, direction: str, n: int) -> list[tuple[int, float, int]]:
+        starts, edges = self._by_weight[direction]
+        columns = edges.targets, edges.properties["weight"], edges.properties["overlap"]
+        part = slice(starts[item], min(starts[item + 1], starts[item] + n))
+        return list(zip(*(column[part].tolist() for column in columns), strict=True))
 
     def predictable(self, request: Request) -> Ranker:
         return request.product(ones(request.histories.by_user), ones(self._outgoing))

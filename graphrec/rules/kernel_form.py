@@ -76,6 +76,13 @@ class KernelRule(ABC):
 
     # Whether a history alone gives its list, with no need of other users' ratings.
     ranks_any_history: ClassVar[bool] = False
+    # Whether it has a list for an empty basket. A stranger, whose row is -1, then gets that list.
+    ranks_strangers: ClassVar[bool] = False
+    # Whether filters change how far it looks, so that they cannot be applied to its ranking after.
+    searches_until_full: ClassVar[bool] = False
+    reads: ClassVar[frozenset[str]] = (
+        frozenset()
+    )  # What it needs of `Session.ratings` beside events.
 
     ratings: Ratings
     edge_sets: dict[str, Edges]
@@ -93,6 +100,10 @@ class KernelRule(ABC):
     def estimates(self, users: Indices, items: Indices) -> Estimates:
         """The parts of predicted ratings. It is fastest with the pairs sorted by `grouping`."""
         return Estimates.none(len(users))
+
+    def edges_at(self, item: int, direction: str, n: int) -> list[tuple[int, float, int]] | None:
+        """As the Cypher form's, without the titles."""
+        return None
 
     def grouping(self, users: Indices, items: Indices) -> Indices:
         """The side of a pair for which the kernel does its set-up."""

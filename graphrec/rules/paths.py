@@ -173,6 +173,8 @@ def _best_first(rows: dict[str, Row]) -> list[Row]:
 
 
 class PathKernel(UserKernel):
+    searches_until_full = True
+
     @cached_property
     def _predictors(self) -> "Predictors":
         from graphrec.kernels.path_rules import Predictors

@@ -16,7 +16,14 @@ from graphrec.core.events import Events
 from graphrec.core.ratings import Ratings
 from graphrec.core.scale import Scale
 from graphrec.core.scoring import Scoring
-from graphrec.kernels.arrays import Indices, Integers, Sparse, only_entries, row_numbers
+from graphrec.kernels.arrays import (
+    Indices,
+    Integers,
+    Sparse,
+    only_entries,
+    pair_numbers,
+    row_numbers,
+)
 
 MAX_VOTES = 5000  # Bounds the edges that one list walks.
 
@@ -43,7 +50,7 @@ class History:
     @classmethod
     def of_basket(cls, basket: Sequence[str]) -> Self:
         """The items are in time order, the latest last, and may repeat."""
-        numbers, items = pd.factorize(pd.Index(basket, dtype="str"), sort=True)
+        numbers, items = pd.factorize(pd.Index(list(basket), dtype="str"), sort=True)
         return cls(None, basket_rows(np.array([0, len(basket)]), numbers.astype(np.uint32), items))
 
     @cached_property
@@ -56,23 +63,29 @@ class History:
         items = self.ratings.items.tolist()
         return dict(zip((items[n] for n in row.indices.tolist()), row.values.tolist(), strict=True))
 
-    def among(self, items: pd.Index) -> Ratings:
-        """The row renumbered among other items, less whatever they lack."""
-        own, places = self.ratings, items.get_indexer(self.ratings.items)
-        own, numbers = own.only(places[own.seen.indices] >= 0), places.astype(np.uint32)
-        if events := own.events:
-            events = events.only(places[events.items] >= 0)
-            events = replace(events, items=numbers[events.items])
-        seen = own.seen._replace(indices=numbers[own.seen.indices])
-        return replace(own, items=items, seen=seen, events=events or None)
+
+def renumbered(ratings: Ratings, items: pd.Index) -> Ratings:
+    """The same rows among other items, less whatever those lack."""
+    places = items.get_indexer(ratings.items)
+    own, numbers = ratings.only(places[ratings.seen.indices] >= 0), places.astype(np.uint32)
+    if events := own.events:
+        events = events.only(places[events.items] >= 0)
+        events = replace(events, items=numbers[events.items])
+    seen = own.seen._replace(indices=numbers[own.seen.indices])
+    return replace(own, items=items, seen=seen, events=events or None)
 
 
 def basket_rows(starts: Integers, contents: Indices, items: pd.Index) -> Ratings:
     """A row for each basket. Basket b holds `contents` from `starts[b]` to `starts[b + 1]`."""
-    baskets, names = row_numbers(starts), pd.RangeIndex(len(starts) - 1).astype("str")
+    count, baskets = len(starts) - 1, row_numbers(starts)
     positions = np.arange(len(contents)) - starts[baskets]
-    empty = replace(Ratings.from_blocks(names, items, ()), kind="interactions")
-    return empty.with_log(Events.of_rows(baskets, contents, np.ones(len(contents)), positions))
+    # The last of each pair, as np.unique gives the first.
+    pairs, latest = np.unique(pair_numbers(baskets, contents)[::-1], return_index=True)
+    rows = np.searchsorted(pairs >> 32, np.arange(count + 1))
+    seen = Sparse(rows, pairs.astype(np.uint32), np.ones(len(pairs)))
+    events = Events.of_rows(baskets, contents, np.ones(len(contents)), positions)
+    times = positions[::-1][latest]
+    return Ratings(pd.RangeIndex(count), items, seen, times, "interactions", events=events or None)
 
 
 def on_scale(ratings: Ratings, scale: Scale) -> Ratings:
