@@ -1,5 +1,6 @@
 """Commands that build and delete models."""
 
+import shlex
 from typing import Any
 
 import click
@@ -35,6 +36,10 @@ def build(
         built = graph.build(
             *methods, name=name, scheduler=scheduler, staging=staging, max_edges=max_edges
         )
+        idle = graph.idle_models()
+    for model in built["model"][built["model"].isin(idle)]:
+        promotion = f"graphrec slot set default --model {shlex.quote(model)}"
+        note(f"{model} answers only when it is named. To make it the default: {promotion}")
     for model in built[(built["edges"] == 0) & ~built["method"].str.startswith("history")]["model"]:
         note(
             f"{model} has no edges, so it will only fall back. See its parameters: graphrec methods"

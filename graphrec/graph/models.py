@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphrec.graph.base import GraphBase
-from graphrec.operations import reports
+from graphrec.operations import reports, slots
 from graphrec.recommend.choice import choose_model
 
 if TYPE_CHECKING:
@@ -42,7 +42,10 @@ class ModelMethods(GraphBase):
             build.recipe_for(scheduler, staging) as recipe,
             self._store.writing(models_only=True) as session,
         ):
-            return reports.model_frame(session, build.build(session, named, recipe, budget))
+            built = build.build(session, named, recipe, budget)
+            if not methods:
+                slots.point_default_at(session, built)
+            return reports.model_frame(session, built)
 
     def refresh(self, *models: str) -> pd.DataFrame:
         """Give these models, or all, the edges that building them again would.

@@ -38,6 +38,16 @@ class SlotMethods(GraphBase):
         """
         return self._read_consistently(slots.slot_frame)
 
+    def idle_models(self) -> list[str]:
+        """The models that answer only when named, as the slot "default" points at another.
+
+        Example:
+            >>> graph.set_slot("default", model="user-knn")
+            >>> graph.idle_models()
+            ['predictability', 'item-knn']
+        """
+        return self._read_consistently(slots.idle_models)
+
     def drop_slot(self, name: str) -> None:
         """Delete a slot. Its model stays.
 

@@ -60,14 +60,14 @@ def slot_frame(session: Session) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(["slot", "model", "rating_model"], "str"))
 
 
-def idle_models(session: Session, names: Sequence[str]) -> list[str]:
-    """Those among these models that answer only by name, as `default` points at others."""
+def idle_models(session: Session) -> list[str]:
+    """The models that answer only by name, as `default` points at others."""
     choices = Choices(session)
     pointed = {name for slot in choices.slots.values() for name in slot.models.values()}
     default = choices.slots.get(DEFAULT_SLOT, Slot({})).models
     return [
         name
-        for name in names
+        for name in choices.records
         if name not in pointed
         and default.get(
             "ratings" if choices.records[name].scoring.purpose == "ratings" else "lists"

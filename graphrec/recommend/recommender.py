@@ -78,7 +78,7 @@ class Recommender(Lister):
 
     def best(self, subject: Subject, candidates: Candidates, n: int, shown: int) -> list[Row]:
         history = self.history(subject)
-        if self._held is None or not history.ratings.has_data:
+        if self._held is None or not len(history.ratings.by_user.values):
             rows = self.rule.ranking(history, candidates, n, shown)
         else:
             from graphrec.recommend.batches import Batch  # Loads the compiler.

@@ -143,8 +143,8 @@ class HeldLister(Lister):
             steering = candidates if rule.searches_until_full else Candidates(include_seen=seen_too)
             return self._batch_of_everyone(steering), histories.rows[subject]
         own, known = self._own(subject), self._batches_of_changed.get((subject, seen_too))
-        if not own.has_data:  # Their list may come from their friends.
-            raise NotInMemoryError
+        if histories.ratings.trust and not len(own.by_user.values):
+            raise NotInMemoryError  # Their list may come from their friends.
         if known is None or known[0] is not own:
             batch = Batch(rule, on_scale(own, self.record.scale), Candidates(include_seen=seen_too))
             known = self._batches_of_changed[subject, seen_too] = own, batch

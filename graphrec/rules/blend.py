@@ -58,7 +58,6 @@ def _with_demand(votes: Votes, baskets: bool) -> Mask:
 class BlendCypher(CypherRule):
     side = "item"
     reads_events = True
-    ranks_strangers = True
 
     def _votes(self, history: History) -> Votes:
         return Votes(history.ratings, self.record.scale, self.record.scoring.learned)
@@ -202,6 +201,7 @@ def _via(friend: str, trust: float) -> tuple[Hop, ...]:
 
 
 class BlendKernel(KernelRule):
+    reads = frozenset({"trust"})
     ranks_any_history = True
     ranks_strangers = True
 

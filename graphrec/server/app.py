@@ -19,6 +19,7 @@ from graphrec.server.changes import change_routes
 from graphrec.server.metrics import CONTENT_TYPE, Metrics
 from graphrec.server.questions import question_routes
 from graphrec.server.refresher import Refresher
+from graphrec.server.shortcut import with_shortcut
 from graphrec.server.threads import in_threads
 
 _MOST_PROBLEMS = 5
@@ -83,6 +84,7 @@ def create_app(
     app.mount("/", StaticFiles(packages=[("graphrec", "page")], html=True))
 
     # Each of these wraps those before it.
+    app.add_middleware(with_shortcut, graph)
     app.add_middleware(guards.with_body_limits)
     if token or read_token:
         app.add_middleware(guards.with_tokens, token, read_token)

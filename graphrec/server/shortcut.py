@@ -20,6 +20,7 @@ from graphrec.graph import Graph
 from graphrec.recommend.filters import ListRules
 from graphrec.recommend.lists import Question, Rows
 from graphrec.server import messages
+from graphrec.server.guards import route_path
 
 if TYPE_CHECKING:
     from graphrec.recommend.replica import Replica
@@ -36,7 +37,7 @@ def with_shortcut(app: ASGIApp, graph: Graph) -> ASGIApp:
     catching_up = _CatchingUp(graph)
 
     async def answer(scope: Scope) -> Rows | None:
-        route = _ROUTES.get(scope["path"].removeprefix(scope.get("root_path", "")))
+        route = _ROUTES.get(route_path(scope))
         if route is None or not graph.memory.is_holding:
             return None
         try:
