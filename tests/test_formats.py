@@ -1,12 +1,14 @@
 """A graph saved by each released format must keep opening, with the answers that it gave then.
 
-Each `N.db.xz` is the sample with every method built, and `N.csv` its lists and predictions.
-`1.graphrec` is the first one, as 0.1.0 exported it. `2-milliseconds` is a few counts whose times
-are in three units, and `3-shop` the sample shop with its events.
+Each `N.db.xz` is the sample with every method built, and `N.csv` its lists and predictions. To make
+them for a new format, run `python -m tests.test_formats`. `1.graphrec` is the first, as 0.1.0
+exported it. `2-milliseconds` is a few counts whose times are in three units, and `3-shop` is the
+sample shop's log with two views added.
 """
 
 import json
 import lzma
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -15,12 +17,15 @@ import pytest
 
 import graphrec
 from graphrec import sample
+from graphrec.methods import METHODS
 from graphrec.store.records import FORMAT
 from tests.conftest import only_neo4j
+from tests.test_logs import contents, contents_after
 
 FOLDER = Path(__file__).with_name("formats")
 
 
+RELEASED = sorted(int(path.stem) for path in FOLDER.glob("*.csv"))
 IN_SECONDS = [1700000100, 1700000000, 1700000200, 1700092800]
 
 
@@ -39,7 +44,7 @@ def answers(graph):
     return pd.concat(frames, ignore_index=True)
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", RELEASED)
 def test_a_released_format_opens_answers_and_takes_changes(number, tmp_path):
     with opened(number, tmp_path) as graph:
         pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))
@@ -47,7 +52,7 @@ def test_a_released_format_opens_answers_and_takes_changes(number, tmp_path):
         graph.build("item-knn", "trust")
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", RELEASED)
 def test_a_released_format_takes_live_changes(number, tmp_path):
     with opened(number, tmp_path) as graph:
         before = graph.ratings().to_frame()[["user", "item", "rating"]]
@@ -125,7 +130,7 @@ def test_a_live_change_upgrades_the_times_first(tmp_path):
         assert times[:2] + times[3:] == IN_SECONDS
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", RELEASED)
 def test_reading_leaves_an_old_graph_as_it_is(number, tmp_path):
     with opened(number, tmp_path) as graph:
         before = (tmp_path / "old.db").read_bytes()
@@ -136,3 +141,39 @@ def test_reading_leaves_an_old_graph_as_it_is(number, tmp_path):
     with graphrec.connect(tmp_path / "new.db") as graph:
         graph.load(tmp_path / "old.graphrec")
         pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))
+
+
+def shop_log():
+    log = pd.read_csv(sample.ORDERS, dtype=str).assign(event="buy")
+    return pd.concat([log, log.head(2).assign(event="view", customer="c01", order=None)])
+
+
+def check_shop(graph, folder):
+    assert contents(graph) == contents_after(folder, shop_log())
+    assert graph.similar(item="teapot", n=1)["title"].item() == "Tea strainer"
+    again = graph.load(shop_log())
+    assert (again.added_events, again.stale_models) == (0, ())
+
+
+def test_format_3_keeps_its_events(tmp_path):
+    with opened("3-shop", tmp_path) as graph:
+        check_shop(graph, tmp_path)
+
+
+def test_a_backup_of_format_3_keeps_its_events(graph, tmp_path):
+    graph.load(FOLDER / "3-shop.graphrec")
+    check_shop(graph, tmp_path)
+
+
+def save_todays_format():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "graph.db"
+        with graphrec.connect(path) as graph:
+            graph.load(sample.RATINGS, items=sample.FILMS, trust=sample.TRUST)
+            graph.build(*METHODS)
+            answers(graph).to_csv(FOLDER / f"{FORMAT}.csv", index=False)
+        (FOLDER / f"{FORMAT}.db.xz").write_bytes(lzma.compress(path.read_bytes()))
+
+
+if __name__ == "__main__":
+    save_todays_format()
