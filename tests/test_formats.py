@@ -41,13 +41,22 @@ def answers(graph):
         listed = graph.recommend(["Ann", "Zoe"], 2, model=model)
         predicted = graph.predict(pairs=listed, model=model)
         frames.append(listed.assign(model=model, prediction=predicted["prediction"]))
-    return pd.concat(frames, ignore_index=True)
+    return from_models(pd.concat(frames))
+
+
+def from_models(rows):
+    """Without the popular items that fill a list up, which no stored model decides."""
+    return rows[rows["source"] != "popular"].reset_index(drop=True)
+
+
+def saved_answers(number):
+    return from_models(pd.read_csv(FOLDER / f"{number}.csv"))
 
 
 @pytest.mark.parametrize("number", RELEASED)
 def test_a_released_format_opens_answers_and_takes_changes(number, tmp_path):
     with opened(number, tmp_path) as graph:
-        pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))
+        pd.testing.assert_frame_equal(answers(graph), saved_answers(number))
         assert graph.load(sample.RATINGS).added == 0
         graph.build("item-knn", "trust")
 
@@ -60,7 +69,7 @@ def test_a_released_format_takes_live_changes(number, tmp_path):
         assert set(graph.recommend("new", 2, model="user-knn")["source"]) == {"model"}
         graph.unrate("new", "cold-orbit")
         pd.testing.assert_frame_equal(graph.ratings().to_frame()[before.columns], before)
-        pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))
+        pd.testing.assert_frame_equal(answers(graph), saved_answers(number))
         assert graph.refresh()["changes"].min() >= 2
 
 
@@ -82,7 +91,7 @@ def test_format_1_on_neo4j(graph, server):
 
 def test_an_export_from_format_1_loads(graph):
     graph.load(FOLDER / "1.graphrec")
-    pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / "1.csv"))
+    pd.testing.assert_frame_equal(answers(graph), saved_answers(1))
 
 
 def check_upgrade_of_times(graph):
@@ -140,7 +149,7 @@ def test_reading_leaves_an_old_graph_as_it_is(number, tmp_path):
     assert (tmp_path / "old.db").read_bytes() == before
     with graphrec.connect(tmp_path / "new.db") as graph:
         graph.load(tmp_path / "old.graphrec")
-        pd.testing.assert_frame_equal(answers(graph), pd.read_csv(FOLDER / f"{number}.csv"))
+        pd.testing.assert_frame_equal(answers(graph), saved_answers(number))
 
 
 def shop_log():

@@ -142,6 +142,14 @@ def test_a_catalogue_alone_sets_just_its_columns(graph, cli):
             graph.load(**options)
 
 
+def test_a_new_item_in_the_catalogue_joins_a_blend_with_no_rebuild(graph):
+    graph.load(sample.ORDERS, items=sample.PRODUCTS)
+    graph.build("blend")
+    graph.load(items=pd.DataFrame({"id": ["pot"], "title": ["Iron teapot"], "category": ["tea"]}))
+    linked = graph.query("MATCH (:Item {id: 'pot'})-[:LEADS_TO]-(j:Item) RETURN j.id AS item")
+    assert "teapot" in linked["item"].tolist()
+
+
 @only_embedded
 def test_a_small_file_reads_only_its_own_users(graph, tmp_path, monkeypatch):
     log = pd.read_csv(sample.ORDERS, dtype=str)

@@ -63,6 +63,7 @@ def load(session: Session, new: Ratings) -> LoadReport:
     if revision != base.revision or any(len(changes.properties) for changes in nodes):
         header = replace(header, revision=revision, loads=base.loads + 1)
         session.add(header, nodes, updates, update.events)
+        _link_described_items(session, known, new)
 
     notes = (look_alike_note(ids_of(new, each), ids_of(known, each), each) for each in DESCRIBED)
     return LoadReport(
@@ -88,6 +89,19 @@ def _stored_part(session: Session, known: Ratings, new: Ratings) -> tuple[Rating
     if unchanged and len(users) <= _LARGEST_PART * len(known.users):
         return session.ratings_of(users), False
     return session.ratings({"times", "events"}), True
+
+
+def _link_described_items(session: Session, known: Ratings, new: Ratings) -> None:
+    """Give the new items that have a title or properties their edges in each blend."""
+    tables = (new.catalogues.get("Item"), new.titles)
+    described = [table.index for table in tables if table is not None]
+    if not described or all(record.method != "blend" for record in session.models()):
+        return
+    items = described[0].union(described[-1]).difference(known.items)
+    if len(items):
+        from graphrec.operations.build import link_new_items  # The methods are slow to import.
+
+        link_new_items(session, items)
 
 
 def _trust_update(session: Session, new: Ratings) -> dict[Link, Update]:

@@ -27,6 +27,7 @@ METHODS = (
 )
 # Some of the query library needs these too. Compiling them would double the demo's first run.
 MORE_METHODS = (
+    "blend",
     "baseline-knn:shrink=3",
     "trust:negative=true",
     "cluster-smoothing:clusters=3,keep=5,shrink=3,prior=1",
