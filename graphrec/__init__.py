@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from graphrec.methods.item_ridge import ItemRidge
     from graphrec.methods.item_to_item import ItemToItem
     from graphrec.methods.predictability import Predictability
+    from graphrec.methods.rating_blend import RatingBlend
     from graphrec.methods.rp3beta import RP3beta
     from graphrec.methods.trust import Trust
     from graphrec.methods.user_knn import UserKNN
@@ -55,6 +56,7 @@ __all__ = [
     "Popular",
     "Predictability",
     "RP3beta",
+    "RatingBlend",
     "Ratings",
     "StoreError",
     "Trust",

@@ -49,7 +49,7 @@ def test_ids_are_text_exactly_as_written(graph):
 
 def test_zero_is_a_rating_and_is_seen(graph):
     graph.load(table("u1: a=0, b=0; u2: a=3, b=1, c=2"), scale=(0, 5))
-    assert graph.build("user-knn:similarity=cosine")["edges"].item() == 0
+    assert graph.build("user-knn:similarity=cosine,baseline=false")["edges"].item() == 0
     assert graph.recommend("u1")[["item", "source"]].to_numpy().tolist() == [["c", "popular"]]
     assert graph.predict("u1", "c")[["prediction", "source"]].to_numpy().tolist() == [
         [0, "user-mean"]

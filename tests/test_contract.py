@@ -70,6 +70,9 @@ CASES = [
     ("sparse", "predictability:keep=4,rank=frequency"),
     ("sparse", "predictability:keep=3,enough_users=5"),
     ("dense", "predictability:transform=linear,ridge=0,hort_count=3,beta=0.5,max_depth=1"),
+    ("dense", "predictability:keep=5,min_evidence=0.5,beta=1.5,hop_trust=2+0.5"),
+    ("dense", "predictability:transform=signed,keep=6,min_evidence=0,beta=2,hort_fraction=0.5"),
+    ("sparse", "predictability:keep=3,baseline=false"),
     ("dense", "item-to-item:q=4,keep=4"),
     ("sparse", "item-to-item"),
     ("implicit", "item-to-item:q=0,rank=frequency,keep=3"),
@@ -82,6 +85,7 @@ CASES = [
     ("dense", "trust:sources=ratings,keep=5,rank=frequency"),
     ("implicit", "trust:min_overlap=3"),
     ("dense", "cluster-smoothing:clusters=4,keep=5"),
+    ("sparse", "cluster-smoothing:clusters=3,keep=4,baseline=false"),
     ("dense", "cluster-smoothing:clusters=3,lambda=0,prior=0,keep=3,shrink=0,damping=0"),
     ("dense", "cluster-smoothing:clusters=3,lambda=1,prior=0,preselect=0.4,rank=prediction"),
     (
@@ -101,6 +105,9 @@ CASES = [
     ("dense", "baseline-knn:keep=7,k=3,shrink=2,negative=true"),
     ("sparse", "baseline-knn:k=2,shrink=1,rank=prediction"),
     ("wide scale", "baseline-knn:learn=0,damping=0,user_ridge=0,rank=prediction"),
+    ("dense", "rating-blend:keep=7,keep_users=4"),
+    ("sparse", "rating-blend:keep_users=11,max_depth=3,rank=prediction"),
+    ("wide scale", "rating-blend:keep_users=0,min_overlap=2,shrink=3"),
     ("sparse", "bias"),
     ("implicit", "popular"),
     ("dense", "popular"),
@@ -138,7 +145,7 @@ def ratings_of(data_name):
 @cache
 def twin_of(data_name, spec):
     (frame, options), (items, users, trust) = DATA[data_name], context_of(data_name)
-    method = graphrec.method(spec).for_data(ratings_of(data_name))
+    method = graphrec.method(spec).learned_from(ratings_of(data_name))
     seen = {
         user: dict(frame[frame.user == user][["item", "rating"]].to_numpy()) for user in users.id
     }
@@ -154,6 +161,7 @@ def twin_of(data_name, spec):
     if method.name == "cluster-smoothing":  # test_survey checks the clustering itself.
         members = method.fit(ratings_of(data_name)).edges_of("IN_CLUSTER")
         context["members"] = dict(zip(members.source, members.target.astype(int), strict=True))
+    context["weights"] = method.scoring().learned
     return TWINS[method.name](method.parameters(), rated, seen, bool(options), context)
 
 
@@ -181,7 +189,8 @@ def assert_edges(frame, expected):
 
 
 def test_every_method_is_under_contract():
-    assert {spec.partition(":")[0] for _, spec in CASES} == METHODS.keys()
+    """blend has its own twin, in test_blend_rule."""
+    assert {spec.partition(":")[0] for _, spec in CASES} | {"blend"} == METHODS.keys()
 
 
 @cases

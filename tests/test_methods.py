@@ -18,9 +18,10 @@ from graphrec.kernels import selection, threads
 from graphrec.methods import METHODS
 from tests.tables import random_ratings, table
 
-every_method = pytest.mark.parametrize(
-    "name", [name for name in METHODS if name not in ("content", "popular", "bias")]
-)
+WITH_EDGES = [
+    name for name in METHODS if name not in ("content", "popular", "bias", "history", "blend")
+]
+every_method = pytest.mark.parametrize("name", WITH_EDGES)
 
 
 def weights(spec, text):
@@ -168,10 +169,13 @@ def test_row_order_changes_nothing(name, frame, seed):
     )
 
 
-@every_method
+@pytest.mark.parametrize("name", [name for name in WITH_EDGES if name != "rating-blend"])
 @given(frame=any_ratings)
 def test_renaming_ids_changes_no_prediction(name, frame):
-    """With nothing cut, as ties at a cut go by id; and in one cluster, as the seed deals by id."""
+    """With nothing cut, as ties at a cut go by id; and in one cluster, as the seed deals by id.
+
+    rating-blend always cuts a rare item's edges.
+    """
     uncut = "clusters=1" if name == "cluster-smoothing" else "k=all"
     method, rename = (
         graphrec.method(f"{name}:keep=all,{uncut}"),

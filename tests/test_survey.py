@@ -167,6 +167,12 @@ def test_bought_together_means_in_one_order():
     assert ("a", "c") in edge_values(graphrec.ItemToItem(together="user").fit(log))
 
 
+def test_a_long_order_says_less_than_a_short_one():
+    log = log_of(*[(None, "acdefghij")] * 3, *[("u1", "ab")] * 2)
+    weights = edge_values(graphrec.ItemToItem().fit(log))
+    assert weights["a", "b"] > weights["a", "c"]
+
+
 def test_orders_of_one_item_each_leave_it_to_the_users():
     log = log_of(("u1", "a"), ("u1", "b"), ("u2", "aa"), ("u2", "b"))
     assert edge_values(graphrec.ItemToItem().fit(log), "overlap") == {("a", "b"): 2, ("b", "a"): 2}

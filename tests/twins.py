@@ -34,19 +34,57 @@ class Twin:
         values = [rating for rated in ratings.values() for rating in rated.values()]
         self.low, self.high, self.mean = min(values), max(values), np.mean(values)
         self.pivot = 0 if implicit else min(self.low, 1) + (self.high - min(self.low, 1)) / 4
+        self.fit_biases()
         self.edges = self.make_edges()
         self.stored = getattr(self, "stored", self.edges)  # As the graph holds them.
 
     def user_mean(self, user):
         return np.mean(list(self.ratings[user].values())) if self.ratings[user] else self.mean
 
+    def fit_biases(self):
+        def shrunk(ratings, biases, ridge):
+            left = sum(r - self.mean - biases.get(key, 0) for key, r in ratings.items())
+            return left / max(len(ratings) + ridge, 1)
+
+        item_ridge, user_ridge = self.p.get("item_ridge", 4), self.p.get("user_ridge", 6)
+        self.user_bias = {}
+        for _ in range(10):
+            self.item_bias = {
+                i: shrunk(by, self.user_bias, item_ridge) for i, by in self.raters.items()
+            }
+            self.user_bias = {
+                u: shrunk(of, self.item_bias, user_ridge) for u, of in self.ratings.items()
+            }
+
+    def baseline(self, user, item):
+        if item not in self.raters:
+            mine = self.ratings[user].values()
+            return (sum(mine) + 3 * self.mean) / (len(mine) + 3)
+        return self.mean + self.user_bias[user] + self.item_bias[item]
+
+    def residual(self, user, item):
+        return self.ratings[user][item] - self.baseline(user, item)
+
+    def centred(self, user, item, unbiased):
+        """A rating less the user's mean, both `unbiased` by the items' biases or not."""
+        values = {i: r - unbiased * self.item_bias[i] for i, r in self.ratings[user].items()}
+        return values[item] - np.mean(list(values.values()))
+
+    def start(self, user, item):
+        """What a prediction starts from, and what a rating deviates from."""
+        return self.baseline(user, item) if self.p.get("baseline") else self.user_mean(user)
+
+    def hop_trust(self, hops):
+        return float(self.p.get("hop_trust", "1").split("+")[:hops][-1])
+
     def predict(self, user, item):
         """prediction, support, source"""
         if terms := user in self.ratings and self.deviations(user, item):
-            shift = sum(w * d for w, d in terms) / (
-                sum(abs(w) for w, _ in terms) + self.p["damping"]
-            )
-            return np.clip(self.user_mean(user) + shift, self.low, self.high), len(terms), "model"
+            weight = sum(abs(w) for w, _ in terms)
+            shift = sum(w * d for w, d in terms) / (weight + self.p["damping"]) if weight else 0
+            return np.clip(self.start(user, item) + shift, self.low, self.high), len(terms), "model"
+        if self.p.get("baseline") and user in self.ratings:
+            return np.clip(self.baseline(user, item), self.low, self.high), 0, "baseline"
         if self.ratings.get(user):
             return self.user_mean(user), 0, "user-mean"
         if item in self.raters:
@@ -126,6 +164,13 @@ class Neighbours(Twin):
                 weight = cosine(x, y)
             case "pearson":
                 weight = cosine(x - np.mean(list(a.values())), y - np.mean(list(b.values())))
+            case "pearson-baseline":
+                order = 1 if nodes is self.ratings else -1
+                x, y = (
+                    np.array([self.centred(*(node, key)[::order], True) for key in both])
+                    for node in (source, target)
+                )
+                weight = cosine(x, y)
             case "adjusted-cosine":
                 means = np.array([np.mean(list(features[key].values())) for key in both])
                 weight = cosine(x - means, y - means)
@@ -179,7 +224,11 @@ class UserKNN(Neighbours):
     def deviations(self, user, item):
         speakers = self.speakers(user, self.raters.get(item, {}), self.p["k"])
         return [
-            (w, r - self.user_mean(other if self.p["center"] else user)) for other, w, r in speakers
+            (
+                w * self.hop_trust(self.edges[other, user].get("hops", 1)),
+                r - self.start(other if self.p["center"] else user, item),
+            )
+            for other, w, r in speakers
         ]
 
 
@@ -192,7 +241,7 @@ class ItemKNN(Neighbours):
 
     def deviations(self, user, item):
         speakers = self.speakers(item, self.ratings[user], self.p["k"])
-        return [(w, r - self.user_mean(user)) for _, w, r in speakers]
+        return [(w, r - self.start(user, other)) for other, w, r in speakers]
 
 
 class Predictability(Twin):
@@ -214,7 +263,40 @@ class Predictability(Twin):
                 nearest = math.floor(shifts[0] / self.step + 0.5 + 1e-9)
                 shifts = [(nearest + move) * self.step for move in sorted(range(-25, 26), key=abs)]
             lines += [(round(np.mean(abs(x - s * y - t)), 12), s, t) for t in shifts]
-        return min(lines, key=lambda line: line[0])
+        error, s, t = min(lines, key=lambda line: line[0])
+        evidence = cosine(x - x.mean(), y - y.mean()) * math.sqrt(len(x) - 1) * (-1 if s < 0 else 1)
+        return {"error": error, "s": s, "t": t, "evidence": round(evidence, 12)}
+
+    def weights(self, user, horted):
+        """Of the edges that a user may keep."""
+        p, mine = self.p, self.ratings[user]
+        lines = {other: line for other, line in horted.items() if line["error"] < p["beta"]}
+        shared = {o: sorted(mine.keys() & theirs.keys()) for o, theirs in self.ratings.items()}
+        shared = {
+            o: both for o, both in shared.items() if o != user and len(both) >= p["min_overlap"]
+        }
+        shrunk = {other: len(both) / (len(both) + p["shrink"]) for other, both in shared.items()}
+        if p["min_evidence"] != "off":
+            luck = math.sqrt(2 * math.log(sum(map(bool, self.ratings.values()))))
+            lines = {o: e for o, e in lines.items() if e["s"] >= 0 or e["evidence"] >= luck}
+        testable = sum(len(both) >= 5 for both in shared.values())
+        if p["min_evidence"] == "off" or testable < (
+            30 if p["keep"] == "all" else min(30, p["keep"])
+        ):
+            return {o: (1 - line["error"] / p["beta"]) * shrunk[o] for o, line in lines.items()}
+        agreements, count = {}, p["keep"]
+        for other, both in shared.items():
+            x, y = (np.array([self.centred(u, i, True) for i in both]) for u in (user, other))
+            agreement = round(cosine(x, y) * shrunk[other], 12)
+            if agreement > 0 or (agreement and p["transform"] != "shift"):
+                agreements[other] = agreement
+        count = count if count == "all" or p["transform"] == "shift" else 2 * count
+        return {
+            other: abs(agreements[other])
+            for other in lines.keys() & strongest(agreements, count)
+            if lines[other]["evidence"] >= p["min_evidence"]
+            and (agreements[other] < 0) == (lines[other]["s"] < 0)
+        }
 
     def make_edges(self):
         p, edges, self.horts = self.p, {}, {}
@@ -229,19 +311,12 @@ class Predictability(Twin):
                 if other != user and len(both) >= max(needed, p["min_overlap"]):
                     x, y = (np.array([vector[item] for item in both]) for vector in (rated, theirs))
                     if line := self.fit_line(x, y):
-                        horted[other] = dict(
-                            zip(("error", "s", "t"), line, strict=True), overlap=len(both)
-                        )
+                        horted[other] = line | {"overlap": len(both)}
             for other in strongest({o: edge["overlap"] for o, edge in horted.items()}, p["keep"]):
-                self.horts[user, other] = horted[other]
-            weights = {
-                other: (p["beta"] - e["error"])
-                / p["beta"]
-                * e["overlap"]
-                / (e["overlap"] + p["shrink"])
-                for other, e in horted.items()
-                if e["error"] < p["beta"]
-            }
+                self.horts[user, other] = {
+                    k: v for k, v in horted[other].items() if k != "evidence"
+                }
+            weights = self.weights(user, horted)
             for other in strongest(weights, p["keep"]):
                 edges[other, user] = horted[other] | {"weight": round(weights[other], 12)}
         backwards = nx.DiGraph([(target, source) for source, target in edges])
@@ -278,8 +353,8 @@ class Predictability(Twin):
         paths = [path for other in strongest(strengths, self.p["k"]) for path in nearest[other]]
         return [
             (
-                self.strength(path) if self.p["weighted"] else 1,
-                self.value(path, item) - self.user_mean(user),
+                (self.strength(path) if self.p["weighted"] else 1) * self.hop_trust(len(path) - 1),
+                self.value(path, item) - self.start(user, item),
             )
             for path in paths
         ]
@@ -326,7 +401,7 @@ class Trust(UserKNN):
         for other, both in overlaps.items() if p["sources"] != "stated" else ():
             if (n := len(both)) >= p["min_overlap"]:
                 x, y = (
-                    np.array([self.ratings[u][i] - self.user_mean(u) for i in both])
+                    np.array([self.centred(u, i, p["baseline"]) for i in both])
                     for u in (user, other)
                 )
                 trust = (
@@ -402,7 +477,8 @@ class Trust(UserKNN):
                 )
         self.p = self.p | {"center": True}
         return {
-            pair[::-1]: {"weight": e["weight"] * e["confidence"]} for pair, e in self.stored.items()
+            pair[::-1]: {"weight": e["weight"] * e["confidence"], "hops": e["hops"]}
+            for pair, e in self.stored.items()
         }
 
 
@@ -410,7 +486,7 @@ class ClusterSmoothing(UserKNN):
     """The smoothed matrix in full. Who is in which cluster is given."""
 
     def cluster_deviation(self, cluster, item, prior):
-        deviations = {u: r - self.user_mean(u) for u, r in self.raters[item].items()}
+        deviations = {u: self.centred(u, item, self.p["baseline"]) for u in self.raters[item]}
         members = [d for user, d in deviations.items() if self.context["members"][user] == cluster]
         total = sum(members) + prior * np.mean(list(deviations.values()))
         return total / (len(members) + prior) if members or prior else 0.0
@@ -418,7 +494,7 @@ class ClusterSmoothing(UserKNN):
     def smoothed(self, user, item):
         """What it counts for, and its deviation."""
         if item in self.ratings[user]:
-            return 1 - self.p["lambda"], self.ratings[user][item] - self.user_mean(user)
+            return 1 - self.p["lambda"], self.centred(user, item, self.p["baseline"])
         return self.p["lambda"], self.cluster_deviation(
             self.context["members"][user], item, self.p["prior"]
         )
@@ -427,7 +503,7 @@ class ClusterSmoothing(UserKNN):
         p, members, edges = self.p, self.context["members"], {}
         for user in members:
             mine = sorted(self.ratings[user])
-            x = np.array([self.ratings[user][item] - self.user_mean(user) for item in mine])
+            x = np.array([self.centred(user, item, p["baseline"]) for item in mine])
             nearness = {
                 cluster: cosine(
                     x, np.array([self.cluster_deviation(cluster, i, p["prior"]) for i in mine])
@@ -460,7 +536,12 @@ class ClusterSmoothing(UserKNN):
             for (s, t), e in self.edges.items()
             if t == user and item in self.raters
         ]
-        terms = [(weight, *self.smoothed(other, item)) for other, weight in neighbours]
+        terms = []
+        for other, weight in neighbours:
+            share, deviation = self.smoothed(other, item)
+            if item in self.ratings[other]:
+                deviation = self.ratings[other][item] - self.start(other, item)
+            terms.append((weight, share, deviation))
         return [(share * weight, deviation) for weight, share, deviation in terms if share]
 
 
@@ -557,27 +638,7 @@ class OwnItems(Popular):
 
 
 class Bias(Popular):
-    def fit_biases(self):
-        def shrunk(ratings, biases, ridge):
-            return sum(r - self.mean - biases.get(key, 0) for key, r in ratings.items()) / max(
-                len(ratings) + ridge, 1
-            )
-
-        self.user_bias = {}
-        for _ in range(10):
-            self.item_bias = {
-                i: shrunk(by, self.user_bias, self.p["item_ridge"]) for i, by in self.raters.items()
-            }
-            self.user_bias = {
-                u: shrunk(of, self.item_bias, self.p["user_ridge"])
-                for u, of in self.ratings.items()
-            }
-
-    def baseline(self, user, item):
-        return self.mean + self.user_bias[user] + self.item_bias[item]
-
     def make_edges(self):
-        self.fit_biases()
         self.p = self.p | {"rank": "evidence"}
         return {("0", item): {"value": bias} for item, bias in self.item_bias.items()}
 
@@ -595,9 +656,6 @@ class Bias(Popular):
 class BaselineKNN(Bias, ItemKNN):
     evidence = Twin.evidence
 
-    def residual(self, user, item):
-        return self.ratings[user][item] - self.baseline(user, item)
-
     def weight(self, source, target):
         both = sorted(self.raters[source].keys() & self.raters[target].keys())
         x, y = (np.array([self.residual(user, item) for user in both]) for item in (source, target))
@@ -605,9 +663,11 @@ class BaselineKNN(Bias, ItemKNN):
         return weight if self.p["negative"] or weight > 0 else 0.0, len(both)
 
     def make_edges(self):
-        self.fit_biases()
         self.edges = ItemKNN.make_edges(self)
-        for item, raters in self.raters.items() if self.p["learn"] else ():
+        return self.with_slopes_and_offsets() if self.p["learn"] else self.edges
+
+    def with_slopes_and_offsets(self):
+        for item, raters in self.raters.items():
             sources = [source for source, target in self.edges if target == item]
             rows = np.zeros((len(raters), 2, len(sources)))
             for row, user in zip(rows, raters, strict=True):
@@ -639,7 +699,119 @@ class BaselineKNN(Bias, ItemKNN):
         return (1 - self.p["learn"]) * plain + self.p["learn"] * fitted, len(terms)
 
 
+class RatingBlend(BaselineKNN):
+    """The learned weights are given."""
+
+    def weight(self, source, target):
+        x, y = (
+            np.array(
+                [
+                    1 + self.residual(u, i) / self.spread if i in rated else 0
+                    for u, rated in self.ratings.items()
+                ]
+            )
+            for i in (source, target)
+        )
+        n = len(self.raters[source].keys() & self.raters[target].keys())
+        weight = (
+            max(cosine(x, y), 0) ** 2 * n / (n + self.p["shrink"])
+            if n >= self.p["min_overlap"]
+            else 0
+        )
+        return round(weight, 12), n
+
+    def make_edges(self):
+        self.p, self.weights = self.p | {"k": "all", "baseline": True}, self.context["weights"]
+        self.spread = np.std(
+            [self.residual(u, i) for u, rated in self.ratings.items() for i in rated]
+        )
+        edges, self.edges = ItemKNN.make_edges(self), {}
+        for item, raters in self.raters.items():
+            weights = {
+                source: e["weight"] for (source, target), e in edges.items() if target == item
+            }
+            self.edges |= {(s, item): edges[s, item] for s in strongest(weights, 4 * len(raters))}
+        depth = sum(name.startswith("hop") for name in self.weights)
+        settings = {
+            "baseline": True,
+            "keep": self.p["keep_users"],
+            "max_depth": depth,
+            "shrink": 25,
+        }
+        settings |= {"sources": "both", "paths": "weighted", "negative": False}
+        trust = Trust(self.p | settings, self.ratings, self.seen, False, self.context)
+        self.trusts = trust.stored if depth else {}
+        return self.with_slopes_and_offsets()
+
+    def habit(self, user, item, trait, ridge):
+        """The trait's mean over the user's items, the item's distance from it, and their slope."""
+        mine = list(self.ratings[user])
+        usual = np.mean([trait(i) for i in mine]) if mine else 0
+        x = np.array([trait(i) - usual for i in mine])
+        return (
+            usual,
+            trait(item) - usual,
+            x @ [self.residual(user, i) for i in mine] / (x @ x + ridge),
+        )
+
+    def parts(self, user, item):
+        """And how many edges they rest on."""
+        star = (self.high - self.low) / 4
+        usual, better, consensus = self.habit(user, item, self.item_bias.get, 8 * star**2)
+        _, wider, taste = self.habit(user, item, lambda i: math.log(len(self.raters[i])), 60)
+        near = [
+            (self.edges[i, item], self.residual(user, i))
+            for i in self.ratings[user]
+            if (i, item) in self.edges
+        ]
+        root, weight = math.sqrt(len(near) or 1), sum(e["weight"] for e, _ in near)
+        parts = {
+            "user bias": self.user_bias[user],
+            "choice of items": usual,
+            "item bias": self.item_bias[item],
+            "consensus": consensus * better,
+            "popularity": 0.1 * star * wider if self.ratings[user] else 0,
+            "taste for popularity": taste * wider,
+            "similar items": sum(e["weight"] * x for e, x in near) / (weight + self.p["damping"])
+            if near
+            else 0,
+            "slopes": sum(e["slope"] * x for e, x in near) / root,
+            "offsets": sum(e["offset"] for e, _ in near) / root,
+        }
+        trusted = {o: self.trusts[user, o] for o in self.raters[item] if (user, o) in self.trusts}
+        for hops in range(1, 7):
+            weights = {
+                o: e["weight"] * e["confidence"] for o, e in trusted.items() if e["hops"] == hops
+            }
+            total = sum(w * self.residual(other, item) for other, w in weights.items())
+            parts[f"hop {hops}"] = total / (sum(weights.values()) + 0.5)
+        return parts, len(near) + len(trusted)
+
+    def predict(self, user, item, time=None):
+        if user not in self.ratings or item not in self.raters:
+            return Twin.predict(self, user, item)
+        (parts, edges), weights = self.parts(user, item), self.weights
+        windows = {"second": (1, 2), "minute": (60, 4), "ten minutes": (600, 8), "day": (86400, 10)}
+        prediction, sitting = self.mean, 0
+        for name, (seconds, damping) in (
+            windows.items() if time and "within a day" in weights else ()
+        ):
+            near = [
+                i
+                for i in self.ratings[user]
+                if abs(self.context["times"][user, i] - time) <= seconds
+            ]
+            weight = weights[f"within {'a ' * (name != 'ten minutes')}{name}"]
+            prediction += weight * sum(self.residual(user, i) for i in near) / (len(near) + damping)
+            sitting = len(near) / (len(near) + damping) if name == "ten minutes" else sitting
+        for name, value in parts.items():
+            alone, together = weights.get(name, 0), weights.get(f"in a sitting, {name}", 0)
+            prediction += ((1 - sitting) * alone + sitting * together) * value
+        return np.clip(prediction, self.low, self.high), edges + 1, "model"
+
+
 TWINS = {
+    "rating-blend": RatingBlend,
     "rp3beta": RP3beta,
     "item-ridge": ItemRidge,
     "popular": Popular,

@@ -3,4 +3,4 @@
 :param model => "baseline-knn";
 
 MATCH (c)-[d:{{edge_type: DEVIATES}} {{model}}]->(i:Item {id: $item})
-RETURN d.value AS value;
+RETURN DISTINCT d.{{property: value}} AS value;

@@ -8,5 +8,6 @@ MATCH (you:User {id: $user})-[r:RATED]->(j:Item)
 // one r per j
 WHERE r.rating IS NOT NULL
 OPTIONAL MATCH (j)<-[d:DEVIATES {{model}}]-(c)
-WITH sum(r.rating - $overall - coalesce(d.value, 0.0)) AS total, count(*) AS ratings
+WITH j.id AS item, r.rating AS rating, max(d.{{property: value}}) AS item_bias
+WITH sum(rating - $overall - coalesce(item_bias, 0.0)) AS total, count(*) AS ratings
 RETURN CASE WHEN ratings > 0 THEN total / (ratings + $ridge) ELSE 0.0 END AS bias;

@@ -7,5 +7,6 @@
 {{neighbours.join: SIMILAR_USER, other}}
 // one r per e, other, i
 WHERE r.rating IS NOT NULL
-RETURN other.id AS neighbour, {{neighbours.weight: SIMILAR_USER, e}} AS weight, r.rating AS rating, e.mean AS mean
+RETURN other.id AS neighbour, {{neighbours.weight: SIMILAR_USER, e}} AS weight, r.rating AS rating, e.mean AS mean,
+       {{neighbours.hops: SIMILAR_USER, e}} AS hops
 ORDER BY abs(weight) DESC, neighbour;

@@ -1,4 +1,6 @@
 // Recommend from similar users, in order of predicted rating
+// For a model with a baseline, $mean is the overall mean plus the user's bias, and `bias` the item's.
+// Otherwise $mean is the user's mean rating and `bias` is 0.
 :param user => "Ann";
 :param model => "user-knn";
 :param center => true;
@@ -12,12 +14,14 @@
 MATCH (you:User {id: $user})<-[e:SIMILAR_USER {model: $model}]-(other)-[r:RATED]->(i:Item)
 // one r per e, other, i
 WHERE r.rating IS NOT NULL
-WITH i, other.id AS neighbour, e.weight AS weight,
-     r.rating - CASE WHEN $center THEN e.mean ELSE $mean END AS deviation
+OPTIONAL MATCH (i)<-[own:DEVIATES {model: $model}]-()
+WITH i, coalesce(own.value, 0.0) AS bias, other.id AS neighbour, e.weight AS weight,
+     r.rating - coalesce(own.value, 0.0) - CASE WHEN $center THEN e.mean ELSE $mean END AS deviation
 ORDER BY abs(weight) DESC, neighbour LIMIT 1000000000
-WITH i, collect({weight: weight, deviation: deviation})[0..$k] AS terms
+WITH i, bias, collect({weight: weight, deviation: deviation})[0..$k] AS terms
 UNWIND terms AS term
-WITH i, $mean + sum(term.weight * term.deviation) / (sum(abs(term.weight)) + $damping) AS raw
+WITH i, bias, sum(term.weight * term.deviation) / (sum(abs(term.weight)) + $damping) AS shift
+WITH i, $mean + bias + shift AS raw
 WHERE NOT EXISTS { MATCH (you:User {id: $user})-[:RATED]->(i) }
 RETURN i.id AS item, i.title AS title,
        CASE WHEN raw < $low THEN $low WHEN raw > $high THEN $high ELSE raw END AS prediction

@@ -40,8 +40,9 @@ class EdgeType(NamedTuple):
 _TRANSFORM: Properties = {"overlap": int, "s": float, "t": float, "error": float}
 _SIMILARITY: Properties = {"weight": float, "overlap": int}
 
-# The source is a neighbour of the target: ratings flow along the arrow. `mean` is the neighbour's mean
-# rating, which travels on the edge as nodes may not be ours to write on.
+# The source is a neighbour of the target: ratings flow along the arrow. `mean` is the neighbour's
+# mean rating or, from a baseline, the overall mean plus their bias. It travels on the edge, as
+# nodes may not be ours to write on.
 PREDICTS = EdgeType("PREDICTS", "User", "User", {"weight": float, **_TRANSFORM, "evidence": float})
 SIMILAR_USER = EdgeType("SIMILAR_USER", "User", "User", {**_SIMILARITY, "mean": float})
 SIMILAR_ITEM = EdgeType(

@@ -50,6 +50,7 @@ class Scoring:
     weighted_paths: bool = False
     max_edges: int = EVERY  # The budget that it was built within, which a refresh keeps.
     enough_users: int = EVERY
+    baseline: bool = False  # Edges correct mean + user bias + item bias, not the user's mean.
     half_life: float = 0.0  # In seconds, for `popular` and `history`.
-    # What a blend learned from the data, by name.
+    # What a blend, or a method that follows paths, learned from the data, by name.
     learned: dict[str, float] = field(default_factory=dict, hash=False)

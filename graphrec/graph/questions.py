@@ -12,7 +12,7 @@ from graphrec.io.reading import read_pairs
 from graphrec.io.table import Source
 from graphrec.operations.stored_models import stored_model
 from graphrec.recommend import explanations
-from graphrec.recommend.predictions import predict_by_cypher
+from graphrec.recommend.predictions import predict_by_cypher, times_asked
 from graphrec.recommend.recommender import Recommender
 from graphrec.rules.users import UserCypher
 
@@ -36,7 +36,7 @@ class QuestionMethods(GraphBase):
 
         Args:
             user, item: One pair.
-            pairs: Several, as tuples, a frame or a file.
+            pairs: Several, as tuples, a frame or a file. One with no `timestamp` is asked about now.
             model: A model's name.
 
         Returns:
@@ -57,7 +57,8 @@ class QuestionMethods(GraphBase):
                 return stored_model(recommender.session, recommender.record).predict(asked)
             histories = {name: recommender.history(name) for name in set(users.tolist())}
             each = list(zip(map(histories.__getitem__, users), items, strict=True))
-            return predict_by_cypher(recommender.rule, each)[0].to_frame(users, items)
+            predicted, _ = predict_by_cypher(recommender.rule, each, times_asked(asked))
+            return predicted.to_frame(users, items)
 
         return self._ask(model, answer, purpose="ratings")
 

@@ -180,8 +180,8 @@ def smoothed_neighbours(job: Smoothing, users: Integers) -> Shortlists:
 
 @kernel
 def smoothed_deviations(
-    speakers: Sparse,
-    speaker_means: Floats,
+    neighbours: Sparse,
+    neighbour_means: Floats,
     raters: Sparse,
     members: Integers,
     deviations: Floats,
@@ -196,14 +196,14 @@ def smoothed_deviations(
     result, ratings = no_deviations(len(users)), np.full(len(members), np.nan)
     for pair, item in enumerate(items):
         spread_row(raters, items, pair, ratings)
-        for edge in range(speakers.starts[users[pair]], speakers.starts[users[pair] + 1]):
-            other = speakers.indices[edge]
+        for edge in range(neighbours.starts[users[pair]], neighbours.starts[users[pair] + 1]):
+            other = neighbours.indices[edge]
             share, deviation = smoothed_weight, deviations[item, members[other]]
             if np.isnan(deviation):
                 continue
             if not np.isnan(ratings[other]):
-                share, deviation = 1 - smoothed_weight, ratings[other] - speaker_means[edge]
-            result.total[pair] += share * speakers.values[edge] * deviation
-            result.weight[pair] += share * abs(speakers.values[edge])
+                share, deviation = 1 - smoothed_weight, ratings[other] - neighbour_means[edge]
+            result.total[pair] += share * neighbours.values[edge] * deviation
+            result.weight[pair] += share * abs(neighbours.values[edge])
             result.support[pair] += share > 0
     return result

@@ -30,7 +30,7 @@ from graphrec.kernels.threads import over_blocks
 
 
 class Shaping(NamedTuple):
-    """What happens to a raw weight before the cut."""
+    """How a raw weight is changed before the strongest are chosen."""
 
     min_overlap: float
     amplify: float
@@ -45,7 +45,7 @@ class _Job(NamedTuple):
     shaping: Shaping
     lanes: int
     symmetric: bool
-    owner_speaks: bool
+    owner_is_source: bool
     each_pair_once: bool
     keep: int
     nodes: Integers
@@ -70,7 +70,7 @@ def shape(shaping: Shaping, weights: Floats, overlaps: Floats, count: int) -> No
 
 
 class _Workspace(NamedTuple):
-    """One block's scratch space, and what it found for other lists, which it must not touch."""
+    """One block's scratch space, and its offers: entries for the lists of other blocks' nodes."""
 
     weights: Floats
     overlaps: Indices
@@ -99,13 +99,13 @@ def _select(
     node, scratch = job.nodes[owner], space.scratch
     for i in range(count):
         row.overlaps[i] = np.int32(overlaps[i])
-    weigh(job.formula, job.totals, node, job.owner_speaks, found, count, row.weights)
+    weigh(job.formula, job.totals, node, job.owner_is_source, found, count, row.weights)
     shape(job.shaping, row.weights, overlaps, count)
     job.floors[owner] = keep_strongest(row, 0, count, job.keep, job.lists, owner, scratch)
     if not job.each_pair_once:
         return offered
     if not job.symmetric:
-        weigh(job.formula, job.totals, node, not job.owner_speaks, found, count, row.weights)
+        weigh(job.formula, job.totals, node, not job.owner_is_source, found, count, row.weights)
         shape(job.shaping, row.weights, overlaps, count)
     margins = scratch[KEYS, :count]
     for i in range(count):
@@ -132,9 +132,9 @@ def _compare_block(job: _Job, first: int, last: int) -> tuple[Indices, Entries]:
 
 @kernel
 def _compare_panels(job: _Job, plan: Plan, first: int, last: int) -> tuple[Indices, Entries]:
-    """`first` and `last` count panels. Each node meets those before it in `order`."""
+    """`first` and `last` count panels. Each node is compared with those before it in `order`."""
     order = plan.order
-    empty = -len(order) % PANEL  # Seats, which cost least in the first panel.
+    empty = -len(order) % PANEL  # Unused places, which cost least in the first panel.
     first, last = first * PANEL - empty, last * PANEL - empty
     panel = panel_for(len(job.vectors.columns.starts) - 1, last, job.lanes, plan.like)
     space, offered = _workspace_for(last, (last - first) * last), 0
@@ -173,7 +173,7 @@ def most_similar(
     formula: Formula,
     shaping: Shaping,
     keep: int,
-    owner_speaks: bool,
+    owner_is_source: bool,
     nodes: Integers | None,
 ) -> Shortlists:
     """One list for each of `nodes`, or for every node."""
@@ -200,7 +200,7 @@ def most_similar(
         shaping,
         similarity.lanes,
         similarity.symmetric,
-        owner_speaks,
+        owner_is_source,
         each_pair_once,
         keep,
         owners,

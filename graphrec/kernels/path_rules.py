@@ -126,14 +126,15 @@ def path_lists(
 
 @kernel
 def path_deviations(
-    graph: Predictors, raters: Sparse, users: Indices, items: Indices, own_means: Floats, k: int
-) -> Deviations:
+    graph: Predictors, raters: Sparse, users: Indices, items: Indices, starts: Floats, k: int
+) -> tuple[Deviations, Integers]:
     """For each pair, sum over the shortest paths to the k strongest of the item's nearest raters.
 
+    Also returns how many hops away those are.
     Pairs of one user should be adjacent: they share a search, which goes only as deep as needed.
     """
     result, size = no_deviations(len(users)), len(graph.edges.starts) - 1
-    search = _search_for(size)
+    search, hops = _search_for(size), np.zeros(len(users), np.int64)
     nearest, ratings, keys = np.empty(size, np.uint32), np.empty(size), scratch_for(size)
     first = last = searched = 0
     for pair in range(len(users)):
@@ -152,6 +153,7 @@ def path_deviations(
             for entry in range(raters.starts[items[pair]], raters.starts[items[pair] + 1]):
                 nearest[count], ratings[count] = raters.indices[entry], raters.values[entry]
                 count += search.depths[raters.indices[entry]] == depth
+        hops[pair] = depth
         for i in range(count):
             keys[0, i] = on_grid(search.sums[nearest[i], STRENGTH])
         bar = cut(keys[0, :count], nearest, k, keys[1])
@@ -159,7 +161,7 @@ def path_deviations(
             if passes(keys[0, i], nearest[i], bar):
                 sums = search.sums[nearest[i]]
                 weight = sums[STRENGTH if graph.weighted else PATHS]
-                result.total[pair] += sums[S] * ratings[i] + sums[T] - weight * own_means[pair]
+                result.total[pair] += sums[S] * ratings[i] + sums[T] - weight * starts[pair]
                 result.weight[pair] += weight
                 result.support[pair] += sums[PATHS]
-    return result
+    return result, hops

@@ -30,12 +30,13 @@ from graphrec.kernels.sparse import COUNT, SQUARES, SUM
 class Similarity(NamedTuple):
     formula: int
     lanes: int  # How many of the sums in `overlap` the formula reads.
-    centre: Literal["own mean", "feature mean", "midpoint"] | None = None
+    centre: Literal["own mean", "feature mean", "midpoint", "baseline"] | None = None
     symmetric: bool = True
 
 
 SIMILARITIES = {
     "pearson": Similarity(SHARED_COSINE, 4, "own mean"),
+    "pearson-baseline": Similarity(SHARED_COSINE, 4, "baseline"),
     "adjusted-cosine": Similarity(SHARED_COSINE, 4, "feature mean"),
     "constrained-pearson": Similarity(SHARED_COSINE, 4, "midpoint"),
     "cosine": Similarity(SHARED_COSINE, 4),
@@ -71,14 +72,14 @@ def weigh(
     formula: Formula,
     totals: Floats,
     node: int,
-    node_speaks: bool,
+    node_is_source: bool,
     found: Overlaps,
     count: int,
     weights: Floats,
 ) -> None:
     """Write the weight between `node` and each of the `count` nodes found. NaN means no edge.
 
-    It is the weight of `node` speaking for the other if `node_speaks`, else the reverse.
+    It is the weight of the edge from `node` if `node_is_source`, else of the edge to it.
     Each formula has a loop of its own so that it is vectorised.
     """
     sums, others = found.sums, found.others
@@ -105,12 +106,15 @@ def weigh(
             weights[i] = sums[N, i] / (size + totals[COUNT, others[i]] - sums[N, i])
     elif formula.number == CONDITIONAL:
         for i in range(count):
-            weights[i] = sums[N, i] / (size if node_speaks else totals[COUNT, others[i]])
+            weights[i] = sums[N, i] / (size if node_is_source else totals[COUNT, others[i]])
     elif formula.number == CO_OCCURRENCE:
         for i in range(count):
             weights[i] = sums[N, i]
     elif formula.number == WALK:
-        own, theirs = formula.factors[1 - node_speaks, node], formula.factors[int(node_speaks)]
+        own, theirs = (
+            formula.factors[1 - node_is_source, node],
+            formula.factors[int(node_is_source)],
+        )
         for i in range(count):
             weights[i] = sums[XY, i] * own * theirs[others[i]]
     elif formula.number == WEIGHTED_PEARSON:

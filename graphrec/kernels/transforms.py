@@ -1,6 +1,7 @@
-"""The recipe of predictability: who horts whom, and the (s, t) that carries ratings between them.
+"""The recipe of predictability: who horts whom, and the line s * r + t between two users.
 
-Throughout, x is a rating of the user k whose edges are being made, and y one of the other, l.
+Throughout, x holds the ratings of the user whose edges are being made, and y another user's
+ratings of the same items.
 """
 
 from functools import partial
@@ -8,28 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers
+from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers, Sparse
 from graphrec.kernels.jit import helper, kernel
-from graphrec.kernels.overlap import (
-    PLAIN_X,
-    PLAIN_Y,
-    XY,
-    YY,
-    N,
-    Overlaps,
-    Vectors,
-    X,
-    Y,
-    measure,
-    overlaps_for,
-)
+from graphrec.kernels.overlap import N, Overlaps, Vectors, measure, overlaps_for
 from graphrec.kernels.selection import Entries, Shortlists, keep_strongest, scratch_for, shortlists
-from graphrec.kernels.simd import add_lanes
 from graphrec.kernels.sparse import steps_through
 from graphrec.kernels.threads import run_blocks
 
 TRANSFORMS = ("shift", "signed", "integer", "linear")
 SHIFT, SIGNED, INTEGER, LINEAR = range(4)
+LINE = ("s", "t", "error", "evidence")
+S, T, ERROR, EVIDENCE = range(4)
 # Mean errors that differ by less than this are equal.
 _SAME = 1e-10
 
@@ -45,215 +35,207 @@ class Fitting(NamedTuple):
     step: float
     span: float
     keep: int
+    contrarian_evidence: float  # The least evidence that a line with a negative s needs.
 
 
-class Transformed(NamedTuple):
-    """Each user's list, with the s, t and error of every slot."""
+class Lines(NamedTuple):
+    """Each user's list of other users, and a row for each of `LINE` with a column per slot."""
 
     lists: Shortlists
-    s: Floats
-    t: Floats
-    error: Floats
-
-
-class _Trials(NamedTuple):
-    """Two candidate transforms for each other user, indexed by that user."""
-
-    lines: Floats  # s, t, s, t
-    errors: Floats  # The summed error of each, flat.
+    lines: Floats
 
 
 @helper
-def _try_lines(
-    vectors: Vectors, user: int, found: Overlaps, count: int, trials: _Trials, shift_only: bool
-) -> None:
-    rows, columns = vectors.rows, vectors.columns
-    lines, errors = trials
-    for i in range(count):
-        errors[2 * found.others[i]] = errors[2 * found.others[i] + 1] = 0.0
-    for entry in range(rows.starts[user], rows.starts[user + 1]):
-        item, x = rows.indices[entry], rows.values[entry]
-        for shared in range(np.uint64(columns.starts[item]), np.uint64(columns.starts[item + 1])):
-            other, y = columns.indices[shared], columns.values[shared]
-            if shift_only:
-                errors[2 * other] += abs(x - y - lines[other, 1])
-            else:
-                first = abs(x - lines[other, 1] - lines[other, 0] * y)
-                second = abs(x - lines[other, 3] - lines[other, 2] * y)
-                add_lanes(errors, other, (first, second))
+def _mean_error(x: Floats, y: Floats, s: float, t: float) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += abs(x[i] - s * y[i] - t)
+    return total / len(x)
 
 
 @helper
-def _horted(fitting: Fitting, rated: int, found: Overlaps, count: int) -> int:
-    """Keep only the users with enough overlap, and return how many they are."""
-    needed = max(
-        min(fitting.hort_fraction * rated, fitting.hort_count) - _SAME, fitting.min_overlap
-    )
-    kept = np.uint64(0)
-    for i in range(count):
-        enough = found.sums[N, i] >= needed
-        found.others[kept] = found.others[i]
-        for lane in range(len(found.sums)):
-            found.sums[lane, kept] = found.sums[lane, i]
-        kept += np.uint64(enough)
-    return int(np.int64(kept))
+def _intercept(
+    fitting: Fitting, x: Floats, y: Floats, s: float, mean_t: float
+) -> tuple[float, float]:
+    """The t for a slope, and its error. `mean_t` is the one that makes the means agree.
 
-
-@helper
-def _mean_lines(fitting: Fitting, found: Overlaps, count: int, lines: Floats) -> None:
-    """Start each pair from its two slopes, each with the t that makes the means agree."""
-    sums = found.sums
-    for i in range(count):
-        n, x, y = (
-            sums[N, i],
-            sums[PLAIN_X if found.plain else X, i],
-            sums[PLAIN_Y if found.plain else Y, i],
-        )
-        slopes = (1.0, -1.0)
-        if fitting.transform == LINEAR:
-            spread = sums[YY, i] - y * y / n + fitting.ridge
-            slope = (sums[XY, i] - x * y / n + fitting.ridge) / spread
-            slope = slope if spread > 1e-12 * sums[YY, i] else np.nan
-            slopes = (slope, slope)
-        for side in range(1 if fitting.transform == SHIFT else 2):
-            t = (x - slopes[side] * y) / n
-            if fitting.transform == INTEGER:
-                t = np.floor(t / fitting.step + 0.5 + _SAME) * fitting.step
-            lines[found.others[i], 2 * side] = slopes[side]
-            lines[found.others[i], 2 * side + 1] = t
-
-
-@helper
-def _search_steps(
-    vectors: Vectors,
-    fitting: Fitting,
-    user: int,
-    found: Overlaps,
-    count: int,
-    best: _Trials,
-    trial: _Trials,
-    moved: Floats,
-) -> None:
-    """Move each t to the whole number of steps with the least error, the nearest among equals.
-
+    `integer` takes the whole number of steps with the least error, the nearest among equals.
     The error is convex in t, so trying each stride both ways, halving it, ends at the minimum.
     """
-    for i in range(count):
-        moved[found.others[i], 0] = moved[found.others[i], 1] = 0.0
-    stride = fitting.step
+    if fitting.transform != INTEGER:
+        return mean_t, _mean_error(x, y, s, mean_t)
+    t = nearest = np.floor(mean_t / fitting.step + 0.5 + _SAME) * fitting.step
+    error, stride = _mean_error(x, y, s, t), fitting.step
     while stride <= fitting.span:
         stride *= 2
     while stride >= fitting.step:
         for move in (-stride, stride):
-            for i in range(count):
-                for column in range(4):
-                    other = found.others[i]
-                    trial.lines[other, column] = best.lines[other, column] + move * (column % 2)
-            _try_lines(vectors, user, found, count, trial, False)
-            for i in range(count):
-                other = found.others[i]
-                for side in range(2):
-                    gain = best.errors[2 * other + side] - trial.errors[2 * other + side]
-                    gain /= found.sums[N, i]
-                    nearer = abs(moved[other, side] + move) < abs(moved[other, side])
-                    if gain > _SAME or (gain > -_SAME and nearer):
-                        best.lines[other, 2 * side + 1] += move
-                        best.errors[2 * other + side] = trial.errors[2 * other + side]
-                        moved[other, side] += move
+            moved = _mean_error(x, y, s, t + move)
+            nearer = abs(t + move - nearest) < abs(t - nearest)
+            if moved < error - _SAME or (moved < error + _SAME and nearer):
+                t, error = t + move, moved
         stride /= 2
+    return t, error
 
 
 @helper
-def _choose_lines(
-    fitting: Fitting,
-    found: Overlaps,
-    count: int,
-    best: _Trials,
-    horts: Entries,
-    predicts: Entries,
+def _fit_line(fitting: Fitting, x: Floats, y: Floats, lines: Floats, slot: int) -> None:
+    """Write the line's s, t, mean absolute error and evidence. With no line the error is NaN.
+
+    Over all shuffles of y, the correlation of x and y has mean 0 and variance 1 / (n - 1), and a
+    line's squared error is linear in it. So correlation x sqrt(n - 1) is the number of standard
+    deviations by which the line beats chance.
+    """
+    n, sum_x, sum_y, xx, xy, yy = len(x), 0.0, 0.0, 0.0, 0.0, 0.0
+    for i in range(n):
+        sum_x, sum_y = sum_x + x[i], sum_y + y[i]
+        xx, xy, yy = xx + x[i] * x[i], xy + x[i] * y[i], yy + y[i] * y[i]
+    spread_x, spread_y = xx - sum_x * sum_x / n, yy - sum_y * sum_y / n
+    together, s = xy - sum_x * sum_y / n, 1.0
+    if fitting.transform == LINEAR:
+        spread = spread_y + fitting.ridge
+        s = (together + fitting.ridge) / spread if spread > 1e-12 * yy else np.nan
+    t, error = _intercept(fitting, x, y, s, (sum_x - s * sum_y) / n)
+    if fitting.transform in (SIGNED, INTEGER):
+        mirrored_t, mirrored_error = _intercept(fitting, x, y, -1.0, (sum_x + sum_y) / n)
+        if mirrored_error < error - _SAME:
+            s, t, error = -1.0, mirrored_t, mirrored_error
+    evidence = 0.0
+    if spread_x > 1e-12 * xx and spread_y > 1e-12 * yy:
+        evidence = (-together if s < 0 else together) * np.sqrt((n - 1) / (spread_x * spread_y))
+    lines[S, slot], lines[T, slot] = s, t
+    lines[ERROR, slot] = np.rint(error * WEIGHT_GRID) / WEIGHT_GRID
+    lines[EVIDENCE, slot] = np.rint(evidence * WEIGHT_GRID) / WEIGHT_GRID
+
+
+@kernel
+def _pairs_block(
+    rows: Sparse, width: int, fitting: Fitting, pairs: Sparse, lines: Floats, first: int, last: int
 ) -> None:
-    """Move each pair's better line and its mean error first, and weigh its two possible edges."""
-    lines, errors = best
+    own = np.full(width, np.nan)
+    x, y = np.empty(width + 1), np.empty(width + 1)
+    for user in range(first, last):
+        if pairs.starts[user] == pairs.starts[user + 1]:
+            continue
+        rated = range(rows.starts[user], rows.starts[user + 1])
+        for entry in rated:
+            own[rows.indices[entry]] = rows.values[entry]
+        for slot in range(pairs.starts[user], pairs.starts[user + 1]):
+            other, n = pairs.indices[slot], np.uint64(0)
+            for theirs in range(np.uint64(rows.starts[other]), np.uint64(rows.starts[other + 1])):
+                rating = own[rows.indices[theirs]]
+                x[n], y[n] = rating, rows.values[theirs]
+                n += np.uint64(not np.isnan(rating))
+            _fit_line(fitting, x[:n], y[:n], lines, slot)
+        for entry in rated:
+            own[rows.indices[entry]] = np.nan
+
+
+def lines_between(vectors: Vectors, fitting: Fitting, pairs: Sparse) -> Floats:
+    """The line to each user from each of the others in their row of `pairs`, as in `Lines`."""
+    lines, width = np.empty((len(LINE), len(pairs.indices))), len(vectors.columns.starts) - 1
+    fit = partial(_pairs_block, vectors.rows, width, fitting, pairs, lines)
+    run_blocks(fit, steps_through(pairs, vectors.rows.starts), width, "Fitting lines")
+    return lines
+
+
+def overlaps_to_hort(fitting: Fitting, counts: Integers) -> Floats:
+    """How many items another must share with each user, given how many each user rated."""
+    share = np.minimum(fitting.hort_fraction * counts, fitting.hort_count)
+    needed: Floats = np.maximum(share - _SAME, fitting.min_overlap)
+    return needed
+
+
+@helper
+def _keep_horted(found: Overlaps, count: int, needed: float, into: Entries) -> int:
+    """List the users with enough overlap, and return how many they are."""
+    kept = np.uint64(0)
     for i in range(count):
-        other, n = found.others[i], found.sums[N, i]
-        side = int(
-            fitting.transform != SHIFT and errors[2 * other + 1] < errors[2 * other] - _SAME * n
-        )
-        error = np.rint(errors[2 * other + side] / n * WEIGHT_GRID) / WEIGHT_GRID
-        lines[other, 0], lines[other, 1] = lines[other, 2 * side], lines[other, 2 * side + 1]
-        errors[2 * other] = error
-        horted = not np.isnan(error)
-        weight = (fitting.beta - error) / fitting.beta * n / (n + fitting.shrink)
-        weight = np.rint(weight * WEIGHT_GRID) / WEIGHT_GRID
-        horts.overlaps[i] = n
-        horts.weights[i] = n if horted else 0.0
-        predicts.weights[i] = weight if horted & (weight > 0) else 0.0
+        into.candidates[kept], into.overlaps[kept] = found.others[i], found.sums[N, i]
+        kept += np.uint64(found.sums[N, i] >= needed)
+    return int(np.int64(kept))
+
+
+@helper
+def _gather(vectors: Vectors, user: int, ends: Integers, x: Floats, y: Floats) -> None:
+    """Append each co-rating to the other user's range of x and y. An end of -1 has no range."""
+    rows, columns = vectors.rows, vectors.columns
+    for entry in range(rows.starts[user], rows.starts[user + 1]):
+        item, rating = rows.indices[entry], rows.values[entry]
+        for shared in range(np.uint64(columns.starts[item]), np.uint64(columns.starts[item + 1])):
+            other = columns.indices[shared]
+            end = ends[other]
+            if end >= 0:
+                x[end], y[end], ends[other] = rating, columns.values[shared], end + 1
 
 
 @helper
 def _keep(
-    row: Entries,
-    count: int,
-    keep: int,
-    best: _Trials,
-    edges: Transformed,
-    owner: int,
-    scratch: Floats,
+    row: Entries, count: int, keep: int, lines: Floats, into: Lines, owner: int, scratch: Floats
 ) -> None:
-    lists = edges.lists
+    lists = into.lists
     keep_strongest(row, 0, count, keep, lists, owner, scratch)
     for slot in range(lists.starts[owner], lists.starts[owner] + lists.sizes[owner]):
-        other = lists.entries.candidates[slot]
-        edges.s[slot], edges.t[slot] = best.lines[other, 0], best.lines[other, 1]
-        edges.error[slot] = best.errors[2 * other]
+        for part in range(len(lines)):
+            into.lines[part, slot] = lines[part, lists.entries.candidates[slot]]
 
 
 @kernel
-def _fit_block(
+def _horting_block(
     vectors: Vectors,
     fitting: Fitting,
     users: Integers,
     steps: Integers,
-    horts: Transformed,
-    predicts: Transformed,
+    needed: Floats,
+    horts: Lines,
+    predicts: Lines,
     first: int,
     last: int,
 ) -> None:
     size = len(vectors.rows.starts) - 1
-    plain = fitting.transform != LINEAR
-    found, scratch = overlaps_for(size, 4 if plain else 8, plain), scratch_for(size)
-    best = _Trials(np.zeros((size, 4)), np.zeros(2 * size))
-    trial, moved = _Trials(np.zeros((size, 4)), np.zeros(2 * size)), np.zeros((size, 2))
-    hort_row = Entries(found.others, np.empty(size), np.empty(size, np.uint32))
-    predict_row = Entries(found.others, np.empty(size), hort_row.overlaps)
+    found, scratch = overlaps_for(size, 2, False), scratch_for(size)
+    ends, lines = np.full(size, -1), np.empty((len(LINE), size))
+    x, y = np.empty(steps[first:last].max()), np.empty(steps[first:last].max())
+    horted = Entries(np.empty(size, np.uint32), np.empty(size), np.empty(size, np.uint32))
+    predictors = Entries(horted.candidates, np.empty(size), horted.overlaps)
     for owner in range(first, last):
-        user = users[owner]
-        count = measure(vectors, user, False, steps[owner], found)
-        count = _horted(
-            fitting, vectors.rows.starts[user + 1] - vectors.rows.starts[user], found, count
-        )
-        _mean_lines(fitting, found, count, best.lines)
-        _try_lines(vectors, user, found, count, best, fitting.transform == SHIFT)
-        if fitting.transform == INTEGER:
-            _search_steps(vectors, fitting, user, found, count, best, trial, moved)
-        _choose_lines(fitting, found, count, best, hort_row, predict_row)
-        _keep(hort_row, count, fitting.keep, best, horts, owner, scratch)
-        _keep(predict_row, count, fitting.keep, best, predicts, owner, scratch)
+        count = measure(vectors, users[owner], False, steps[owner], found)
+        count, used = _keep_horted(found, count, needed[owner], horted), 0
+        for i in range(count):
+            ends[horted.candidates[i]] = used
+            used += horted.overlaps[i]
+        _gather(vectors, users[owner], ends, x, y)
+        for i in range(count):
+            other, n = np.int64(horted.candidates[i]), np.int64(horted.overlaps[i])
+            end, ends[other] = ends[other], -1
+            _fit_line(fitting, x[end - n : end], y[end - n : end], lines, int(other))
+            weight = (fitting.beta - lines[ERROR, other]) / fitting.beta * n / (n + fitting.shrink)
+            weight = np.rint(weight * WEIGHT_GRID) / WEIGHT_GRID
+            credible = lines[S, other] >= 0 or lines[EVIDENCE, other] >= fitting.contrarian_evidence
+            horted.weights[i] = 0.0 if np.isnan(weight) else n
+            predictors.weights[i] = weight if credible and weight > 0 else 0.0
+        _keep(horted, count, fitting.keep, lines, horts, owner, scratch)
+        _keep(predictors, count, fitting.keep, lines, predicts, owner, scratch)
 
 
 def horts_and_predictors(
     vectors: Vectors, fitting: Fitting, users: Integers
-) -> tuple[Transformed, Transformed]:
-    """For each of `users`: those whom they hort, and those who predict them."""
+) -> tuple[Lines, Lines]:
+    """Fit a line for everyone whom each of `users` horts.
+
+    Returns the `keep` largest overlaps, and the `keep` predictors with the largest
+    (1 - error / beta) x n / (n + shrink).
+    """
     size = len(vectors.rows.starts) - 1
     steps = steps_through(vectors.rows, vectors.columns.starts)[users]
     reach = np.minimum(steps, size)
+    needed = overlaps_to_hort(fitting, np.diff(vectors.rows.starts)[users])
 
-    def empty() -> Transformed:
+    def empty() -> Lines:
         lists = shortlists(np.minimum(reach, fitting.keep))
-        return Transformed(lists, *(np.empty(lists.starts[-1]) for _ in range(3)))
+        return Lines(lists, np.empty((len(LINE), lists.starts[-1])))
 
     horts, predicts = empty(), empty()
-    fit = partial(_fit_block, vectors, fitting, users, steps, horts, predicts)
-    run_blocks(fit, steps + 8 * reach, size, "Horting")
+    fit = partial(_horting_block, vectors, fitting, users, steps, needed, horts, predicts)
+    run_blocks(fit, 2 * steps + 8 * reach, size, "Horting")
     return horts, predicts

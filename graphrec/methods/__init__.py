@@ -15,6 +15,7 @@ from graphrec.methods.item_knn import ItemKNN
 from graphrec.methods.item_ridge import ItemRidge
 from graphrec.methods.item_to_item import ItemToItem
 from graphrec.methods.predictability import Predictability
+from graphrec.methods.rating_blend import RatingBlend
 from graphrec.methods.rp3beta import RP3beta
 from graphrec.methods.trust import Trust
 from graphrec.methods.user_knn import UserKNN
@@ -34,6 +35,7 @@ METHODS: dict[str, type[Method]] = {
         ClusterSmoothing,
         Content,
         ItemRidge,
+        RatingBlend,
         BaselineKNN,
         RP3beta,
         Popular,

@@ -8,8 +8,10 @@ import numpy as np
 from graphrec.core.edges import Edges
 from graphrec.core.ratings import Ratings
 from graphrec.errors import DataError
-from graphrec.kernels.arrays import Integers
+from graphrec.kernels.arrays import Floats, Integers, Sparse
 from graphrec.kernels.neighbours import Shaping
+from graphrec.kernels.overlap import Vectors
+from graphrec.methods.biases import Biases
 from graphrec.methods.item_knn import ItemKNN
 from graphrec.methods.parameters import choice, parameter, whole
 
@@ -69,8 +71,18 @@ class ItemToItem(ItemKNN):
         shaping = super()._shaping(amplify, negative)
         return shaping._replace(min_overlap=max(shaping.min_overlap, self.q + 1.0))
 
-    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
-        return super()._recipe(ratings.by_order() if self.together == "order" else ratings, nodes)
+    def _vectors(self, columns: Sparse, size: int, weights: Floats | None = None) -> Vectors:
+        """An order of n items counts 1 / n in a cosine, or a few wholesale orders would drown the rest."""
+        if self.together == "order":
+            sizes = np.diff(columns.starts)
+            columns = columns._replace(values=columns.values / np.sqrt(np.repeat(sizes, sizes)))
+        return super()._vectors(columns, size, weights)
+
+    def _edges_given(
+        self, ratings: Ratings, biases: Biases | None, nodes: Integers | None
+    ) -> tuple[Edges, ...]:
+        baskets = ratings.by_order() if self.together == "order" else ratings
+        return super()._edges_given(baskets, biases, nodes)
 
 
 def _has_order_of_two_items(ratings: Ratings) -> bool:

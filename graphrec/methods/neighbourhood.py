@@ -18,7 +18,7 @@ from graphrec.kernels.similarities import (
     Formula,
     Similarity,
 )
-from graphrec.methods.base import Method
+from graphrec.methods.biases import Biases, FromBaseline
 from graphrec.methods.centring import centred_values
 from graphrec.methods.lists import listed_edges
 from graphrec.methods.parameters import (
@@ -35,14 +35,14 @@ from graphrec.methods.parameters import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Neighbourhood(Method):
+class Neighbourhood(FromBaseline):
     """Edges between the most similar nodes.
 
     A weight is amplified, then shrunk, then cut to `keep`. A node is not its own neighbour,
     and a weight of 0 or with a zero denominator makes no edge.
     """
 
-    explicit_similarity: ClassVar[str]
+    explicit_similarity: ClassVar[str]  # The default on explicit ratings.
 
     similarity: str = parameter(
         "auto", choice(*SIMILARITIES).or_word("auto"), "How nodes are compared"
@@ -51,7 +51,7 @@ class Neighbourhood(Method):
     amplify: float = parameter(
         1.0, POSITIVE, "Case amplification: the power that weights are raised to"
     )
-    iuf: bool = parameter(False, FLAG, "Inverse user frequency: what few share counts for more")
+    iuf: bool = parameter(False, FLAG, "Inverse user frequency: rarely rated items count for more")
     max_msd: float | Off = parameter(
         "off", POSITIVE.or_word("off"), "With msd: only pairs under it, weighted 1 - msd / max_msd"
     )
@@ -60,7 +60,11 @@ class Neighbourhood(Method):
         NUMBER.or_word("off"),
         "With pearson: the rating assumed where only one of a pair has one",
     )
-    extra_items: int = parameter(0, whole(0), "With default_vote: how many more items both give it")
+    extra_items: int = parameter(
+        0,
+        whole(0),
+        "With default_vote: how many more items both users are assumed to have rated so",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,13 +98,15 @@ class Neighbourhood(Method):
 
     def _needs_ratings(self) -> str | None:
         centred = SIMILARITIES[self.similarity].centre and self.default_vote == "off"
-        return f"similarity={self.similarity}" if centred else None
+        return f"similarity={self.similarity}" if centred else super()._needs_ratings()
 
-    def _neighbours(self, ratings: Ratings, nodes: Integers | None, owner_speaks: bool) -> Edges:
+    def _neighbours(
+        self, ratings: Ratings, biases: Biases | None, nodes: Integers | None, owner_is_source: bool
+    ) -> Edges:
         """The edges that `nodes` keep."""
         of_users, rated = self.rule == "user", ratings.by_user
         similarity = SIMILARITIES[self.similarity]
-        values, feature_weights = centred_values(ratings, self.rule, similarity), None
+        values, feature_weights = centred_values(ratings, self.rule, similarity, biases), None
         if self.default_vote != "off":
             similarity, values = Similarity(DEFAULT_VOTE, 2), rated.values - self.default_vote
         elif self.max_msd != "off":
@@ -122,7 +128,7 @@ class Neighbourhood(Method):
             Formula(similarity.formula, max_msd, float(self.extra_items)),
             self._shaping(self.amplify, self.negative),
             limit(settled(self.keep)),
-            owner_speaks,
+            owner_is_source,
             nodes,
         )
-        return listed_edges(self.edge_types[0], lists, nodes, ratings, owner_speaks)
+        return listed_edges(self.edge_types[0], lists, nodes, ratings, owner_is_source)

@@ -1,16 +1,32 @@
 """Horting and predictability."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.core.edges import HORTS, PREDICTS, Edges, EdgeType
+from graphrec.core.edges import HORTS, PREDICTS, Edges, EdgeType, joined
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import MAX_DEPTH, Rule, Scoring
-from graphrec.kernels.arrays import Indices, Integers
-from graphrec.kernels.transforms import TRANSFORMS, Fitting, Transformed, horts_and_predictors
-from graphrec.methods.base import Method
+from graphrec.kernels.arrays import Integers, Sparse, starts_of
+from graphrec.kernels.neighbours import Shaping, most_similar
+from graphrec.kernels.overlap import Vectors
+from graphrec.kernels.selection import Shortlists
+from graphrec.kernels.similarities import SIMILARITIES, Formula
+from graphrec.kernels.transforms import (
+    LINE,
+    TRANSFORMS,
+    Fitting,
+    Lines,
+    horts_and_predictors,
+    lines_between,
+    overlaps_to_hort,
+)
+from graphrec.methods.biases import Biases
+from graphrec.methods.centring import centred_values
+from graphrec.methods.hop_trust import FollowsPaths
+from graphrec.methods.lists import listed_edges, strongest_per_target
 from graphrec.methods.parameters import (
     COUNT_OR_ALL,
     FLAG,
@@ -19,6 +35,7 @@ from graphrec.methods.parameters import (
     POSITIVE,
     All,
     Auto,
+    Off,
     choice,
     limit,
     parameter,
@@ -28,17 +45,42 @@ from graphrec.methods.parameters import (
 
 # With more distinct ratings than this, the scale counts as continuous.
 _MOST_LEVELS = 101
+# A user's lines can be tested against chance if they share so many items with so many others.
+_TESTABLE_OVERLAP, _TESTABLE_OTHERS = 5, 30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predictability(Method):
+class Predictability(FollowsPaths):
     """Ratings travel along paths of users, each edge translating them: s * r + t.
 
     You hort a user who rated min(hort_fraction x your ratings, hort_count) of your items. They
-    predict you if a line carries their ratings to yours with a mean error under beta.
-    prediction = mean(you) + sum w (value - mean(you)) / (sum w + damping),
+    predict you if a line carries their ratings to yours with a mean error under beta, and does
+    so better than chance.
+    prediction = baseline + sum w (value - baseline) / (sum w + damping),
     over all shortest paths from the item's nearest raters (Aggarwal et al., 1999). w is the
-    product of a path's weights or, as in the paper, 1.
+    product of a path's weights, times `hop_trust`; in the paper it is 1.
+
+    Args:
+        transform: How s and t are fitted: "shift", "signed", "integer" or "linear".
+        beta: The mean absolute error that a line must stay under.
+        min_evidence: By how many standard deviations a line must beat shuffled ratings. "off"
+            chooses edges by their error alone, and is the default with no baseline.
+        max_depth: The longest path followed.
+        hop_trust: What a path of 1, 2, ... edges counts for in a prediction, such as "1+0.3". By
+            default it is learned on held-out ratings.
+        keep: Edges of each type stored per user.
+        damping: Added to the denominator, so that thin evidence stays near the baseline.
+        baseline: Whether the baseline is mean + user bias + item bias, or the user's mean. By
+            default the first, unless `damping` is stated.
+
+    `graphrec methods predictability` lists the rest.
+
+    Example:
+        Ann shares no film with anyone who saw The Long Noon, but a path reaches one of them.
+
+        >>> method = graphrec.Predictability(transform="signed", min_overlap=4, beta=0.5, damping=0)
+        >>> method.fit("ratings.csv").predict([("Ann", "the-long-noon")])["prediction"].item()
+        3.0
     """
 
     name: ClassVar[str] = "predictability"
@@ -52,6 +94,11 @@ class Predictability(Method):
     hort_count: int = parameter(20, whole(1), "G: sharing this many items is enough to hort")
     beta: float | Auto = parameter(
         "auto", POSITIVE.or_word("auto"), "A transform predicts if its mean error is under this"
+    )
+    min_evidence: float | Off | Auto = parameter(
+        "auto",
+        NOT_NEGATIVE.or_word("off").or_word("auto"),
+        "By how many standard deviations a line must beat shuffled ratings",
     )
     ridge: float | Auto = parameter(
         "auto",
@@ -71,7 +118,6 @@ class Predictability(Method):
     def scoring(self) -> Scoring:
         return replace(
             super().scoring(),
-            max_depth=self.max_depth,
             weighted_paths=settled(self.weighted),
             enough_users=limit(self.enough_users),
         )
@@ -79,14 +125,17 @@ class Predictability(Method):
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         star = (ratings.scale.high - ratings.scale.low) / 4 or 1.0
         # A stated damping is in units of whole paths, as in the paper's plain mean.
-        weighted = self.damping == "auto" if self.weighted == "auto" else self.weighted
+        weighted = self.baseline or self.damping == "auto"
+        weighted = weighted if self.weighted == "auto" else self.weighted
+        shrink, damping = (150, 0.35) if self.baseline else (25, 0.3)
         return {
             "keep": 150,
             "k": "all",
-            "shrink": 25,
+            "shrink": shrink,
             "weighted": weighted,
-            "damping": 0.3 if weighted else 4,
-            "beta": star,
+            "damping": damping if weighted else 4,
+            "beta": 1.5 * star if self.baseline else star,
+            "min_evidence": 1.65 if self.baseline else "off",
             "ridge": 100 * star**2,
         }
 
@@ -94,12 +143,15 @@ class Predictability(Method):
         return self.name
 
     def _first_edges(self, ratings: Ratings, users: Integers) -> Edges:
-        lenient = replace(self, transform="shift", min_overlap=1, hort_fraction=0.0)
-        return lenient._recipe(ratings, users)[0]
+        lenient = replace(
+            self, transform="shift", min_overlap=1, hort_fraction=0.0, min_evidence="off"
+        )
+        return lenient._edges_given(ratings, None, users)[0]
 
-    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
-        users = np.arange(len(ratings.users)) if nodes is None else nodes
-        fitting = Fitting(
+    def _fitting(self, ratings: Ratings) -> Fitting:
+        # Among so many users, the luckiest reaches about this much evidence by chance.
+        luck = math.sqrt(2 * math.log(int(np.count_nonzero(ratings.user_counts)) or 1))
+        return Fitting(
             transform=TRANSFORMS.index(self.transform),
             hort_fraction=self.hort_fraction,
             hort_count=float(self.hort_count),
@@ -110,16 +162,66 @@ class Predictability(Method):
             step=_rating_step(ratings) if self.transform == "integer" else 1.0,
             span=float(ratings.scale.high - ratings.scale.low),
             keep=limit(settled(self.keep)),
+            contrarian_evidence=-math.inf if self.min_evidence == "off" else luck,
         )
-        vectors = self._user_vectors(ratings, ratings.by_user.values)
-        horts, predictors = horts_and_predictors(vectors, fitting, users)
-        predicted, predicting, predicts_properties = _unpack(predictors, users)
-        horting, horted, horts_properties = _unpack(horts, users)
-        del horts_properties["weight"]
-        return (
-            Edges(PREDICTS, predicting, predicted, predicts_properties),
-            Edges(HORTS, horting, horted, horts_properties),
+
+    def _edges_given(
+        self, ratings: Ratings, biases: Biases | None, nodes: Integers | None
+    ) -> tuple[Edges, ...]:
+        users = np.arange(len(ratings.users)) if nodes is None else nodes
+        fitting, vectors = (
+            self._fitting(ratings),
+            self._user_vectors(ratings, ratings.by_user.values),
         )
+        pieces = []
+        if self.min_evidence != "off":
+            overlapping = listed_edges(
+                PREDICTS, _largest_overlaps(vectors, fitting, nodes), nodes, ratings
+            )
+            ample = overlapping.targets[overlapping.properties["overlap"] >= _TESTABLE_OVERLAP]
+            others = np.bincount(ample, minlength=len(ratings.users))
+            testable = others >= min(_TESTABLE_OTHERS, fitting.keep)
+            agreeing = listed_edges(
+                PREDICTS, self._best_agreements(ratings, biases, nodes), nodes, ratings
+            )
+            horts, predicts = (
+                _with_lines(edges.only(testable[edges.targets]), vectors, fitting)
+                for edges in (overlapping, agreeing)
+            )
+            pieces.append((self._better_than_chance(predicts, fitting, ratings), horts))
+            users = users[~testable[users]]
+        horted, predictors = horts_and_predictors(vectors, fitting, users)
+        pieces.append((_unpacked(predictors, users), _unpacked(horted, users)))
+        predicts, horts = map(joined, zip(*pieces, strict=True))
+        lines = {key: horts.properties[key] for key in HORTS.properties}
+        return predicts, Edges(HORTS, horts.targets, horts.sources, lines)
+
+    def _best_agreements(
+        self, ratings: Ratings, biases: Biases | None, nodes: Integers | None
+    ) -> Shortlists:
+        """Those who deviate from the items' biases as each user does or, if s may be negative, as
+        they do not."""
+        similarity, either_sign = SIMILARITIES["pearson-baseline"], self.transform != "shift"
+        return most_similar(
+            self._user_vectors(ratings, centred_values(ratings, "user", similarity, biases)),
+            similarity,
+            Formula(similarity.formula),
+            self._shaping(negative=either_sign),
+            limit(settled(self.keep)) * (2 if either_sign else 1),
+            False,
+            nodes,
+        )
+
+    def _better_than_chance(self, edges: Edges, fitting: Fitting, ratings: Ratings) -> Edges:
+        """Of candidates weighted by their agreement, those whose lines pass every test."""
+        line = edges.properties
+        contrary, least = line["s"] < 0, settled(self.min_evidence)
+        line["weight"] = np.where(contrary, -line["weight"], line["weight"])
+        needed = np.where(contrary, max(least, fitting.contrarian_evidence), least)
+        passed = (
+            (line["weight"] > 0) & (line["error"] < fitting.beta) & (line["evidence"] >= needed)
+        )
+        return strongest_per_target(edges.only(passed), np.full(len(ratings.users), fitting.keep))
 
 
 def _rating_step(ratings: Ratings) -> float:
@@ -127,9 +229,31 @@ def _rating_step(ratings: Ratings) -> float:
     return round(float(np.diff(levels).min()), 12) if 1 < len(levels) <= _MOST_LEVELS else 1.0
 
 
-def _unpack(found: Transformed, users: Integers) -> tuple[Indices, Indices, dict[str, Any]]:
+def _largest_overlaps(vectors: Vectors, fitting: Fitting, nodes: Integers | None) -> Shortlists:
+    overlap, shaping = SIMILARITIES["co-occurrence"], Shaping(fitting.min_overlap, 1.0, 0.0, False)
+    return most_similar(
+        vectors, overlap, Formula(overlap.formula), shaping, fitting.keep, False, nodes
+    )
+
+
+def _with_lines(edges: Edges, vectors: Vectors, fitting: Fitting) -> Edges:
+    """Of edges sorted by target, those whose target horts their source, each with its line."""
+    counts = np.diff(vectors.rows.starts)
+    edges = edges.only(
+        edges.properties["overlap"] >= overlaps_to_hort(fitting, counts)[edges.targets]
+    )
+    starts = starts_of(np.bincount(edges.targets, minlength=len(counts)))
+    lines = lines_between(
+        vectors, fitting, Sparse(starts, edges.sources, edges.properties["weight"])
+    )
+    edges.properties.update(zip(LINE, lines, strict=True))
+    return edges.only(~np.isnan(edges.properties["error"]))
+
+
+def _unpacked(found: Lines, users: Integers) -> Edges:
+    """An edge to each of `users` from everyone in their list."""
     lists = found.lists
     others, weights, overlaps = lists.packed_entries()
-    s, t, error = (lists.packed(column) for column in found[1:])
-    properties = {"weight": weights, "overlap": overlaps, "s": s, "t": t, "error": error}
-    return np.repeat(users, lists.sizes).astype(np.uint32), others, properties
+    lines: dict[str, Any] = dict(zip(LINE, map(lists.packed, found.lines), strict=True))
+    owners = np.repeat(users, lists.sizes).astype(np.uint32)
+    return Edges(PREDICTS, others, owners, {"weight": weights, "overlap": overlaps, **lines})

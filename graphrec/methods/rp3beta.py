@@ -50,7 +50,7 @@ class RP3beta(Method):
         keep = limit(settled(self.keep))
         vectors = self._vectors(discounted(ratings, self.alpha), len(ratings.items))
         lists = likeliest_walks(vectors, self.alpha, self.beta, self._shaping(), keep, True, nodes)
-        return (listed_edges(SIMILAR_ITEM, lists, nodes, ratings, owner_speaks=True),)
+        return (listed_edges(SIMILAR_ITEM, lists, nodes, ratings, owner_is_source=True),)
 
 
 def discounted(ratings: Ratings, power: float) -> Sparse:
@@ -65,11 +65,11 @@ def likeliest_walks(
     beta: float,
     shaping: Shaping,
     keep: int,
-    owner_speaks: bool,
+    owner_is_source: bool,
     nodes: Integers | None,
 ) -> Shortlists:
-    """For each item, the likeliest walks from it if `owner_speaks`, or else to it."""
+    """For each item, the likeliest walks from it if `owner_is_source`, or else to it."""
     walk = Similarity(WALK, 2, symmetric=False)
     counts = np.maximum(np.diff(vectors.rows.starts), 1)
     formula = Formula(WALK, factors=np.array([counts**-alpha, counts**-beta]))
-    return most_similar(vectors, walk, formula, shaping, keep, owner_speaks, nodes)
+    return most_similar(vectors, walk, formula, shaping, keep, owner_is_source, nodes)

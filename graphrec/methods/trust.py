@@ -12,18 +12,39 @@ from graphrec.errors import DataError
 from graphrec.kernels.arrays import Integers, Sparse
 from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.kernels.trust import MERGES, Trusted, direct_and_inferred
-from graphrec.methods.base import Method
+from graphrec.methods.biases import Biases
 from graphrec.methods.centring import centred_values
+from graphrec.methods.hop_trust import FollowsPaths
 from graphrec.methods.parameters import FLAG, choice, limit, parameter, settled, whole
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trust(Method):
-    """Those you trust speak for you, and so do those whom they trust.
+class Trust(FollowsPaths):
+    """Recommend what those whom you trust liked, and those whom they trust.
 
-    Users with co-rated items have a direct trust (Pearson) and a confidence (their overlap over
-    the truster's largest). Others are linked along the shortest paths. Scores are those of
+    Users with co-rated items have a direct trust (a correlation) and a confidence (their overlap
+    over the truster's largest). Others are linked along the shortest paths. Scores are those of
     user-knn with w = trust x confidence (Papagelis, Plexousakis and Kutsuras, 2005).
+
+    Args:
+        max_depth: The longest path along which trust is inferred. 1 infers nothing.
+        hop_trust: What trust over 1, 2, ... edges counts for in a prediction, such as "1+0.3".
+            By default it is learned on held-out ratings.
+        paths: How several paths to one user are merged.
+        sources: Whether direct trust comes from "ratings", is "stated", or "both".
+        keep: Edges stored per user.
+        damping: Added to the denominator, so that thin evidence stays near the baseline.
+        baseline: Whether a baseline is mean + user bias + item bias, or, as in the paper, the
+            user's mean. By default the first, unless `damping` is stated.
+
+    `graphrec methods trust` lists the rest.
+
+    Example:
+        Zoe has rated nothing, but has friends.
+
+        >>> model = graphrec.Trust().fit("ratings.csv", trust="trust.csv")
+        >>> model.recommend("Zoe", 1)["source"].item()
+        'model'
     """
 
     name: ClassVar[str] = "trust"
@@ -43,16 +64,19 @@ class Trust(Method):
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
         if self.sources == "stated" and ratings.trust is None:
             raise DataError("Nobody has stated any trust. Add it with load --trust FILE.")
-        return {"keep": 200, "k": "all", "shrink": 0, "damping": 0.5}
+        return {"keep": 200, "k": "all", "shrink": 10 if self.baseline else 0, "damping": 0.5}
 
-    def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
+    def _edges_given(
+        self, ratings: Ratings, biases: Biases | None, nodes: Integers | None
+    ) -> tuple[Edges, ...]:
         everyone = np.arange(len(ratings.users))
         users = everyone if nodes is None else nodes
-        similarity = SIMILARITIES["full-cosine" if ratings.scale.implicit else "pearson"]
+        correlation = "pearson-baseline" if biases else "pearson"
+        similarity = SIMILARITIES["full-cosine" if ratings.scale.implicit else correlation]
         legs, inferred = direct_and_inferred(
             self._vectors(_no_rows(0), len(everyone))
             if self.sources == "stated"
-            else self._user_vectors(ratings, centred_values(ratings, "user", similarity)),
+            else self._user_vectors(ratings, centred_values(ratings, "user", similarity, biases)),
             Formula(similarity.formula),
             similarity.lanes,
             self._shaping(negative=self.negative),

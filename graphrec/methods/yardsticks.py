@@ -9,14 +9,13 @@ from graphrec.core.edges import CHOSE, DEVIATES, Edges, EdgeType
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import Purpose, Rule, Scoring
 from graphrec.errors import DataError
-from graphrec.kernels.arrays import WEIGHT_GRID, Floats, Integers, column_sums
+from graphrec.kernels.arrays import Integers, column_sums
 from graphrec.methods.base import Method
-from graphrec.methods.cluster_smoothing import deviation_edges
+from graphrec.methods.biases import ITEM_RIDGE, USER_RIDGE, fit_biases
+from graphrec.methods.lists import cluster_edges
 from graphrec.methods.parameters import DURATION, NOT_NEGATIVE, parameter, seconds_in
-from graphrec.rules.everyone import user_biases_given
 
 _SHARED = ("keep", "k", "min_overlap", "shrink", "damping", "rank", "hub")
-_ROUNDS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,10 +111,10 @@ class Bias(Method):
     unused: ClassVar[tuple[str, ...]] = _SHARED
 
     item_ridge: float = parameter(
-        4.0, NOT_NEGATIVE, "Imaginary ratings that pull an item's bias towards 0"
+        ITEM_RIDGE, NOT_NEGATIVE, "Imaginary ratings that pull an item's bias towards 0"
     )
     user_ridge: float = parameter(
-        6.0, NOT_NEGATIVE, "Imaginary ratings that pull a user's bias towards 0"
+        USER_RIDGE, NOT_NEGATIVE, "Imaginary ratings that pull a user's bias towards 0"
     )
 
     def scoring(self) -> Scoring:
@@ -127,21 +126,6 @@ class Bias(Method):
     def _needs_ratings(self) -> str:
         return self.name
 
-    def _biases(self, ratings: Ratings) -> tuple[Floats, Floats]:
-        """Users' come last, so a question can work one out from the items' alone."""
-        rated, user_biases = ratings.by_user, np.zeros(len(ratings.users))
-        size = len(ratings.items)
-        totals = column_sums(rated.indices, rated.values - ratings.scale.mean, size)
-        for _ in range(_ROUNDS):
-            left = totals - column_sums(
-                rated.indices, np.repeat(user_biases, ratings.user_counts), size
-            )
-            item_biases = left / np.maximum(ratings.item_counts + self.item_ridge, 1)
-            item_biases = np.rint(item_biases * WEIGHT_GRID) / WEIGHT_GRID
-            user_biases = user_biases_given(
-                ratings, item_biases + ratings.scale.mean, self.user_ridge
-            )
-        return user_biases, item_biases
-
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
-        return (deviation_edges(ratings, self._biases(ratings)[1][:, None]),)
+        biases = fit_biases(ratings, self.item_ridge, self.user_ridge)
+        return (cluster_edges(ratings, biases.items[:, None]),)

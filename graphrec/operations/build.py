@@ -19,7 +19,7 @@ from graphrec.store.records import ModelRecord, next_build, now
 
 MAX_NAME_LENGTH = 100
 # What `build` makes when it is given no method. Interactions have no ratings to predict.
-FOR_LISTS, FOR_RATINGS = "blend", "baseline-knn"
+FOR_LISTS, FOR_RATINGS = "blend", "rating-blend"
 
 Recipe = Callable[[Method, Ratings], Iterable[Edges]]
 

@@ -23,7 +23,12 @@ from graphrec.recommend.batches import Batch
 from graphrec.recommend.catalogue import Catalogue
 from graphrec.recommend.fallbacks import MODEL, POPULAR, check_length
 from graphrec.recommend.filters import Filters, ListRules, Selection, select
-from graphrec.recommend.predictions import Predictions, check_can_predict, predict_by_kernel
+from graphrec.recommend.predictions import (
+    Predictions,
+    check_can_predict,
+    predict_by_kernel,
+    times_asked,
+)
 from graphrec.rules import rule_for
 from graphrec.rules.votes import basket_rows
 
@@ -78,7 +83,8 @@ class Model:
         """Predict ratings.
 
         Args:
-            pairs: Users and items, as tuples, a frame or a file.
+            pairs: Users and items, as tuples, a frame or a file. A pair with no `timestamp` is
+                asked about now.
 
         Returns:
             user, item, prediction, support and source for each pair, in the order asked.
@@ -91,7 +97,8 @@ class Model:
         check_can_predict(self.scale)
         asked = read_pairs(pairs)
         users = positions(self.ratings.users, asked["user"])
-        predicted = self.predict_numbered(users, positions(self.ratings.items, asked["item"]))
+        items = positions(self.ratings.items, asked["item"])
+        predicted = self.predict_numbered(users, items, times_asked(asked))
         return predicted.to_frame(as_id_column(asked["user"]), as_id_column(asked["item"]))
 
     def recommend(
@@ -167,9 +174,11 @@ class Model:
         vars(narrowed).pop("_batch", None)
         return narrowed
 
-    def predict_numbered(self, users: Integers, items: Integers) -> Predictions:
+    def predict_numbered(
+        self, users: Integers, items: Integers, times: Integers | None = None
+    ) -> Predictions:
         """For users and items numbered as in `ratings`, -1 being unknown."""
-        return predict_by_kernel(self.rule, users, items)
+        return predict_by_kernel(self.rule, users, items, times)
 
     def recommend_numbered(self, users: Integers, n: int) -> tuple[TopLists, NDArray[np.bool_]]:
         """Ranked lists for users numbered as in `ratings`, and which entries are only popular."""

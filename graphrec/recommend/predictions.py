@@ -1,6 +1,7 @@
 """Predicted ratings: from a rule's sums to a value on the scale, or to a fallback."""
 
 import math
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from graphrec.core.scale import Scale
 from graphrec.core.scoring import Scoring, on_grid
+from graphrec.core.times import NO_TIME, time_array
 from graphrec.errors import DataError
 from graphrec.kernels.arrays import Floats, Integers
 from graphrec.rules.cypher_form import CypherRule, Estimate
@@ -17,8 +19,8 @@ from graphrec.rules.terms import Term, number
 from graphrec.rules.votes import History
 from graphrec.store.library import Query
 
-_SOURCES = pd.Index(["model", "user-mean", "item-mean", "global-mean"])
-_FALLBACK_TEXTS = ("", "your mean rating", "the item's mean rating", "the mean of all ratings")
+_SOURCES = pd.Index(["model", "baseline", "user-mean", "item-mean", "global-mean"])
+_FALLBACK_TEXTS = ("your mean rating", "the item's mean rating", "the mean of all ratings")
 
 
 class Predictions(NamedTuple):
@@ -39,21 +41,35 @@ def check_can_predict(scale: Scale) -> None:
 def damped_mean(estimates: Estimates, scoring: Scoring, scale: Scale) -> Floats:
     """base + total / (weight + damping), clipped to the scale."""
     base, total, weight, _ = estimates
-    shift = np.divide(total, weight + scoring.damping, out=np.zeros(len(base)), where=weight > 0)
+    shift = total / np.where(weight > 0, weight + scoring.damping, 1.0)
     return np.clip(base + shift, scale.low, scale.high)
 
 
 def _with_fallbacks(
     estimates: Estimates, user_means: Floats, item_means: Floats, scoring: Scoring, scale: Scale
 ) -> Predictions:
-    """A mean is NaN where there is none."""
-    usable = [estimates.support > 0, ~np.isnan(user_means), ~np.isnan(item_means)]
-    base = np.select(usable, [estimates.base, user_means, item_means], scale.mean)
+    """A base or a mean is NaN where there is none."""
+    baselines = estimates.base if scoring.baseline else np.full(len(user_means), np.nan)
+    fallbacks = baselines, user_means, item_means
+    usable = [estimates.support > 0, *(~np.isnan(values) for values in fallbacks)]
+    base = np.select(usable, [estimates.base, *fallbacks], scale.mean)
     values = damped_mean(estimates._replace(base=base), scoring, scale)
-    return Predictions(values, estimates.support, np.select(usable, [0, 1, 2], 3))
+    return Predictions(values, estimates.support, np.select(usable, [0, 1, 2, 3], 4))
 
 
-def predict_by_kernel(rule: KernelRule, users: Integers, items: Integers) -> Predictions:
+def times_asked(pairs: pd.DataFrame) -> Integers | None:
+    """The `timestamp` of each pair, if they have any."""
+    return time_array(pairs["timestamp"]) if "timestamp" in pairs else None
+
+
+def _or_now(times: Integers | None, pairs: int) -> Integers:
+    now = int(time.time())
+    return np.full(pairs, now) if times is None else np.where(times == NO_TIME, now, times)
+
+
+def predict_by_kernel(
+    rule: KernelRule, users: Integers, items: Integers, times: Integers | None = None
+) -> Predictions:
     """For users and items numbered as in the rule's ratings, -1 being unknown."""
     from graphrec.kernels.sparse import group_order
     from graphrec.kernels.threads import run_blocks
@@ -62,15 +78,22 @@ def predict_by_kernel(rule: KernelRule, users: Integers, items: Integers) -> Pre
     size = max(len(ratings.users), len(ratings.items))
     groups = rule.grouping(users[known].astype(np.uint32), items[known].astype(np.uint32))
     known, estimates = known[group_order(groups, size)[1]], Estimates.none(len(users))
+    moments = _or_now(times, len(users))
 
     def run(first: int, last: int) -> None:
         pairs = known[first:last]
-        found = rule.estimates(users[pairs].astype(np.uint32), items[pairs].astype(np.uint32))
+        found = rule.estimates_at(
+            users[pairs].astype(np.uint32), items[pairs].astype(np.uint32), moments[pairs]
+        )
         for column, values in zip(estimates, found, strict=True):
             column[pairs] = values
 
     run(0, 0)  # Lays out the edges before threads share them.
     run_blocks(run, np.full(len(known), 500), size, "Predicting")
+    estimates.base[users < 0] = np.nan
+    if rule.scoring.baseline:
+        strange = np.flatnonzero((users >= 0) & (items < 0))
+        estimates.base[strange] = rule.user_baselines(users[strange].astype(np.uint32))
     means = or_nan(ratings.user_means, users), or_nan(ratings.item_means, items)
     return _with_fallbacks(estimates, *means, rule.scoring, rule.scale)
 
@@ -81,14 +104,18 @@ def or_nan(values: Floats, places: Integers) -> Floats:
 
 
 def predict_by_cypher(
-    rule: CypherRule, pairs: Sequence[tuple[History, str]]
+    rule: CypherRule, pairs: Sequence[tuple[History, str]], times: Integers | None = None
 ) -> tuple[Predictions, list[Estimate]]:
     check_can_predict(rule.record.scale)
     found = [
-        rule.estimate(history, item) if history.known else Estimate() for history, item in pairs
+        rule.estimate_at(history, item, moment) if history.known else Estimate()
+        for (history, item), moment in zip(pairs, _or_now(times, len(pairs)).tolist(), strict=True)
     ]
     estimates = Estimates(
-        np.array([sum(term.contribution for term in one.base) for one in found], float),
+        np.array(
+            [sum(term.contribution for term in one.base) if one.base else None for one in found],
+            float,
+        ),
         np.array([one.total for one in found], float),
         np.array([one.weight for one in found], float),
         np.array([one.support for one in found], np.int64),
@@ -109,11 +136,10 @@ def prediction_terms(rule: CypherRule, history: History, item: str) -> list[Term
     """The terms that add up to a predicted rating."""
     predicted, (estimate,) = predict_by_cypher(rule, [(history, item)])
     value, source = float(predicted.values[0]), int(predicted.sources[0])
-    if source:
-        return [Term(value, f"no edge leads to this, so it is {_FALLBACK_TEXTS[source]}")]
-    denominator, terms = estimate.weight + rule.record.scoring.damping, list(estimate.base)
-    for term in estimate.deviations():
-        terms.append(term._replace(contribution=term.contribution / denominator))
+    if source > 1:
+        return [Term(value, f"no edge leads to this, so it is {_FALLBACK_TEXTS[source - 2]}")]
+    denominator = estimate.weight + rule.record.scoring.damping if estimate.weight else 1.0
+    terms = [*estimate.base, *(term.times(1 / denominator) for term in estimate.deviations())]
     clipped = value - sum(term.contribution for term in terms)
     if on_grid(clipped):
         terms.append(Term(clipped, f"clipped to the end of the scale, {number(value)}"))

@@ -14,6 +14,7 @@ from graphrec.rules import (
     items,
     own_items,
     paths,
+    rating_blend,
     smoothed,
     trust,
     users,
@@ -35,6 +36,7 @@ RULES = {
     "path": Forms(paths.PathCypher, paths.PathKernel),
     "smoothed": Forms(smoothed.SmoothedCypher, smoothed.SmoothedKernel),
     "baseline": Forms(baseline.BaselineCypher, baseline.BaselineKernel),
+    "rating-blend": Forms(rating_blend.RatingBlendCypher, rating_blend.RatingBlendKernel),
     "everyone": Forms(everyone.EveryoneCypher, everyone.EveryoneKernel),
     "history": Forms(own_items.OwnItemsCypher, own_items.OwnItemsKernel),
 }

@@ -22,12 +22,15 @@ Direction = Literal["outgoing", "incoming"]
 
 
 class Estimate(NamedTuple):
-    """A predicted rating is the sum of `base`, plus total / (weight + damping)."""
+    """A predicted rating is the sum of `base`, plus total / (weight + damping).
+
+    With no weight, the total counts in full.
+    """
 
     base: Sequence[Term] = ()
     total: float = 0.0
     weight: float = 0.0
-    support: int = 0  # With none, the prediction falls back.
+    support: int = 0  # With none, the prediction falls back: to `base`, if that is a baseline.
     # The terms that add up to `total`. Only an explanation asks, as routes take further queries.
     deviations: Callable[[], list[Term]] = list
 
@@ -61,6 +64,10 @@ class CypherRule(ABC):
     def estimate(self, history: History, item: str) -> Estimate:
         """The parts of a predicted rating. By default there are none, and it falls back."""
         return Estimate()
+
+    def estimate_at(self, history: History, item: str, time: int) -> Estimate:
+        """`estimate` for a rating given at some time, and not now."""
+        return self.estimate(history, item)
 
     def similar(self, history: History, n: int) -> pd.DataFrame:
         """A user's strongest neighbours. Only rules between users have it."""
@@ -108,11 +115,11 @@ class CypherRule(ABC):
         """The user's mean rating or, if they have none, everyone's."""
         return self.record.scale.mean if math.isnan(history.mean) else history.mean
 
-    def from_the_mean(self, history: History, deviations: list[Term]) -> Estimate:
-        """The weighted mean of deviations from the user's mean, of which the k strongest count."""
+    def weighted_mean(self, base: list[Term], deviations: list[Term]) -> Estimate:
+        """A base plus the weighted mean of deviations, of which the k strongest count."""
         counted = deviations[: self.record.scoring.k]
         return Estimate(
-            [self.mean_term(history)],
+            base,
             sum(term.contribution for term in counted),
             sum(abs(term.weight) for term in counted),
             len(counted),

@@ -49,7 +49,7 @@ class ItemCypher(CypherRule):
             term._replace(contribution=term.weight * (term.rating - mean))
             for term in self._edge_terms(history, item)
         ]
-        return self.from_the_mean(history, deviations)
+        return self.weighted_mean([self.mean_term(history)], deviations)
 
     def _edge_terms(self, history: History, item: str) -> list[Term]:
         """One for each edge from the history to the item, strongest first, with no contribution."""

@@ -63,7 +63,7 @@ class Estimates(NamedTuple):
     base: Floats
     total: Floats
     weight: Floats
-    support: Integers  # With none, the prediction falls back.
+    support: Integers  # With none, the prediction falls back: to `base`, if that is a baseline.
 
     @classmethod
     def none(cls, pairs: int) -> Estimates:
@@ -101,6 +101,10 @@ class KernelRule(ABC):
         """The parts of predicted ratings. It is fastest with the pairs sorted by `grouping`."""
         return Estimates.none(len(users))
 
+    def estimates_at(self, users: Indices, items: Indices, times: Integers) -> Estimates:
+        """`estimates` for ratings given at some times, and not now."""
+        return self.estimates(users, items)
+
     def edges_at(self, item: int, direction: str, n: int) -> list[tuple[int, float, int]] | None:
         """As the Cypher form's, without the titles."""
         return None
@@ -108,6 +112,10 @@ class KernelRule(ABC):
     def grouping(self, users: Indices, items: Indices) -> Indices:
         """The side of a pair for which the kernel does its set-up."""
         return users
+
+    def user_baselines(self, users: Indices) -> Floats:
+        """Where `scoring.baseline` is on, the baseline for an item that the model does not know."""
+        raise NotImplementedError
 
     def user_means(self, users: Indices) -> Floats:
         return np.nan_to_num(self.ratings.user_means[users], nan=self.scale.mean)

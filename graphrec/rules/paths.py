@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from graphrec.core.edges import PREDICTS
@@ -17,9 +18,10 @@ from graphrec.core.scoring import EVERY, on_grid
 from graphrec.kernels.arrays import Indices
 from graphrec.rules.candidates import Candidates, Row
 from graphrec.rules.cypher_form import Estimate, neighbour_frame
-from graphrec.rules.kernel_form import Estimates, Ranker, Request
+from graphrec.rules.kernel_form import Ranker, Request
+from graphrec.rules.path_wording import as_arithmetic, in_words, steps_along
 from graphrec.rules.terms import Hop, Term, formula, number
-from graphrec.rules.users import UserCypher, UserKernel
+from graphrec.rules.users import HopSums, UserCypher, UserKernel, hop_trust
 from graphrec.rules.votes import History
 from graphrec.store.library import Query
 
@@ -96,16 +98,17 @@ class PathCypher(UserCypher):
         return [term._replace(contribution=share * term.contribution) for term in terms]
 
     def estimate(self, history: History, item: str) -> Estimate:
-        mean, weighted = self.mean_of(history), self.record.scoring.weighted_paths
-        hops, raters = self._nearest_raters(history, item, self.record.scoring.k, weighted)
-        weight = sum(rater.weight for rater in raters)
-        return Estimate(
-            [self.mean_term(history)],
-            sum(rater.carried for rater in raters) - weight * mean,
-            weight,
-            round(sum(rater.paths for rater in raters)),
-            lambda: self._path_terms(history, hops, raters, mean, weighted),
-        )
+        start, scoring = self.start(history, item), self.record.scoring
+        hops, raters = self._nearest_raters(history, item, scoring.k, scoring.weighted_paths)
+        weight, trust = sum(rater.weight for rater in raters), hop_trust(scoring, hops)
+
+        def deviations() -> list[Term]:
+            terms = self._path_terms(history, hops, raters, start.value, scoring.weighted_paths)
+            return [term.times(trust) for term in terms]
+
+        total = sum(rater.carried for rater in raters) - weight * start.value
+        paths = round(sum(rater.paths for rater in raters))
+        return Estimate(start.terms, trust * total, trust * weight, paths, deviations)
 
     def _nearest_raters(
         self, history: History, item: str, k: int, weighted: bool
@@ -122,18 +125,16 @@ class PathCypher(UserCypher):
     ) -> list[Term]:
         """value - zero for each shortest path, strongest first."""
         ratings = {rater.id: rater.rating for rater in raters}
-        terms = []
+        tell, terms = in_words if self.record.scoring.baseline else as_arithmetic, []
         for users, edges in self.routes(history, list(ratings), longest=hops) if raters else ():
-            value = rating = ratings[users[-1]]
-            steps = [f"{users[-1]} rated it {number(rating)}"]
-            for near, edge in reversed(list(zip(["you", *users[1:]], edges, strict=False))):
-                value = edge["s"] * value + edge["t"]
-                steps.append(f"{near} ({formula(edge['s'], edge['t'])}) = {number(value)}")
+            rating = ratings[users[-1]]
+            steps = steps_along(users, edges, rating)
+            value = steps[-1].value
             weight = math.prod(edge["weight"] for edge in edges)
             terms.append(
                 Term(
                     (weight if weighted else 1.0) * (value - zero),
-                    " -> ".join(steps),
+                    tell(steps, self.record.scale),
                     users[-1],
                     hops,
                     rating,
@@ -203,8 +204,10 @@ class PathKernel(UserKernel):
     def grouping(self, users: Indices, items: Indices) -> Indices:
         return users
 
-    def estimates(self, users: Indices, items: Indices) -> Estimates:
+    def sums_by_hop(self, users: Indices, items: Indices) -> HopSums:
         from graphrec.kernels.path_rules import path_deviations
 
-        means, raters, k = self.user_means(users), self.ratings.by_item, self.scoring.k
-        return Estimates(means, *path_deviations(self._predictors, raters, users, items, means, k))
+        starts, raters, k = self.starts(users, items), self.ratings.by_item, self.scoring.k
+        sums, hops = path_deviations(self._predictors, raters, users, items, starts, k)
+        of_length = hops == np.arange(1, self.scoring.max_depth + 1)[:, None]
+        return HopSums(starts, of_length * sums.total, of_length * sums.weight, sums.support)

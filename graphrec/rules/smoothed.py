@@ -23,26 +23,25 @@ class SmoothedCypher(UserCypher):
         return super().parameters(history, n) | {"lambda": self.record.scoring.smoothed_weight}
 
     def estimate(self, history: History, item: str) -> Estimate:
-        smoothed = self._cluster_terms(history, item)
-        if not smoothed:  # Nobody had rated the item when the clusters were made.
-            return Estimate()
-        real, share = self.deviations(history, item), self.record.scoring.smoothed_weight
+        start, share = self.start(history, item), self.record.scoring.smoothed_weight
+        smoothed = self._cluster_terms(history, item, start.value)
+        if not smoothed:  # No neighbours, or nobody had rated the item when the clusters were made.
+            return Estimate(start.terms)
+        real = self.deviations(history, item, start)
         raters = {term.via for term in real}
         shared = [(1 - share, term) for term in real if share < 1]
         shared += [(share, term) for term in smoothed if share > 0 and term.via not in raters]
-        terms = [term._replace(contribution=part * term.contribution) for part, term in shared]
+        sums = self.weighted_mean(start.terms, [term.times(part) for part, term in shared])
         weight = sum(part * abs(term.weight) for part, term in shared)
-        return self.from_the_mean(history, terms)._replace(weight=weight)
+        return sums._replace(weight=weight)
 
-    def _cluster_terms(self, history: History, item: str) -> list[Term]:
+    def _cluster_terms(self, history: History, item: str, start: float) -> list[Term]:
         """Weight x their cluster's deviation for each neighbour, strongest first."""
-        terms, mean = [], self.mean_of(history)
+        terms, usual = [], "what is expected" if self.record.scoring.baseline else "their means"
         for cluster, deviation, members in self.ask_from_user(
             Query("smoothed_terms"), history, item=item
         ):
-            verdict = (
-                f"{number(abs(deviation))} {'below' if deviation < 0 else 'above'} their means"
-            )
+            verdict = f"{number(abs(deviation))} {'below' if deviation < 0 else 'above'} {usual}"
             onwards = (
                 Hop(IN_CLUSTER.name, "in", True, "cluster", f"cluster {cluster}"),
                 Hop(DEVIATES.name, number(deviation), True, "item"),
@@ -55,7 +54,7 @@ class SmoothedCypher(UserCypher):
                 )
                 route = self.neighbour_hop(other, weight), *onwards
                 term = Term(weight * deviation, text, other, 1, weight=weight, route=route)
-                terms.append(term._replace(value=mean + deviation))
+                terms.append(term._replace(value=start + deviation))
         return sorted(terms, key=lambda term: (-abs(term.weight), term.via))
 
 
@@ -76,8 +75,8 @@ class SmoothedKernel(UserKernel):
     def estimates(self, users: Indices, items: Indices) -> Estimates:
         from graphrec.kernels.clusters import smoothed_deviations
 
-        raters, share = self.ratings.by_item, self.scoring.smoothed_weight
+        raters, share = self.raters, self.scoring.smoothed_weight
         sums = smoothed_deviations(
             self.neighbours[0], self.neighbour_means, raters, *self._clusters, share, users, items
         )
-        return Estimates(self.user_means(users), *sums)
+        return Estimates(self.starts(users, items), *sums)

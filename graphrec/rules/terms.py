@@ -26,6 +26,9 @@ class Term(NamedTuple):
     value: float = math.nan  # The rating, translated to the user's own way of rating.
     route: tuple[Hop, ...] = ()
 
+    def times(self, factor: float) -> "Term":
+        return self._replace(contribution=factor * self.contribution)
+
 
 def summary(terms: Sequence[Term], shown: int = 2) -> str:
     """The strongest reasons in one line."""
@@ -42,6 +45,14 @@ def number(value: float) -> str:
     if 1e-9 < abs(value) < 0.1:
         return f"{value:.2g}"
     return f"{round(value, 2) + 0.0:.2f}".rstrip("0").rstrip(".")
+
+
+def higher_or_lower(difference: float) -> str:
+    return f"{number(abs(difference))} {'lower' if difference < 0 else 'higher'}"
+
+
+def than_expected(residual: float) -> str:
+    return f"{number(abs(residual))} {'less' if residual < 0 else 'more'} than expected"
 
 
 def formula(s: float, t: float) -> str:

@@ -16,13 +16,13 @@ from graphrec.store.library import Query
 
 class TrustCypher(UserCypher):
     def score_terms(self, history: History, item: str) -> list[Term]:
-        return self._with_chains(history, super().score_terms(history, item))
+        return self.with_chains(history, super().score_terms(history, item))
 
     def estimate(self, history: History, item: str) -> Estimate:
         plain = super().estimate(history, item)
-        return plain._replace(deviations=lambda: self._with_chains(history, plain.deviations()))
+        return plain._replace(deviations=lambda: self.with_chains(history, plain.deviations()))
 
-    def _with_chains(self, history: History, terms: list[Term]) -> list[Term]:
+    def with_chains(self, history: History, terms: list[Term]) -> list[Term]:
         """Each term told through the strongest chain of direct trust to its neighbour."""
         others = [term.via for term in terms if term.via]
         routes = self.routes(history, others, self.record.parameters["max_depth"]) if others else []
@@ -34,14 +34,15 @@ class TrustCypher(UserCypher):
         told = []
         for term in terms:
             chain = chains.get(term.via, term.route[:1])
-            trusted, did = (
-                ", who trusts ".join(hop.id for hop in chain),
-                self.what_they_did(term.rating),
-            )
-            text = f"you trust {trusted}, who {did} (weight {number(term.weight)})"
+            trusted = ", who trusts ".join(hop.id for hop in chain)
+            did = term.explanation.removeprefix(self.introduction(term.route[0].id, term.weight))
+            text = f"you trust {trusted}, who{did} (weight {number(term.weight)})"
             route = *chain, term.route[-1]
             told.append(term._replace(explanation=text, hops=len(chain), route=route))
         return told
+
+    def introduction(self, other: str, weight: float) -> str:
+        return other
 
     def neighbour_hop(self, other: str, weight: float) -> Hop:
         return super().neighbour_hop(other, weight)._replace(forwards=True)

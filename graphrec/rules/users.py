@@ -3,17 +3,18 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from graphrec.core.scoring import MAX_DEPTH
-from graphrec.kernels.arrays import Floats, Indices
+from graphrec.core.scoring import MAX_DEPTH, Scoring
+from graphrec.kernels.arrays import Floats, Indices, Integers
+from graphrec.rules.biases import BiasedCypher, BiasedKernel, Start
 from graphrec.rules.candidates import Candidates, Row
-from graphrec.rules.cypher_form import CypherRule, Estimate, neighbour_frame
-from graphrec.rules.kernel_form import Estimates, KernelRule, Ranker, Request
-from graphrec.rules.terms import Hop, Term, number
+from graphrec.rules.cypher_form import Estimate, neighbour_frame
+from graphrec.rules.kernel_form import Estimates, Ranker, Request
+from graphrec.rules.terms import Hop, Term, number, than_expected
 from graphrec.rules.votes import History, ones, vote_line, votes_of
 from graphrec.store.library import Query
 from graphrec.store.placeholders import NEW_USER
@@ -21,7 +22,26 @@ from graphrec.store.placeholders import NEW_USER
 MAX_PATHS = 10_000
 
 
-class UserCypher(CypherRule):
+def hop_name(hops: int) -> str:
+    """The key in `Scoring.learned` for paths of one length."""
+    return f"hop {hops}"
+
+
+def hop_trust(scoring: Scoring, hops: int) -> float:
+    """What the weight of a path of so many edges is multiplied by in a prediction."""
+    return scoring.learned.get(hop_name(hops), 1.0)
+
+
+class HopSums(NamedTuple):
+    """`Estimates` before hop trust, with a row of totals and of weights for each length of path."""
+
+    base: Floats
+    totals: Floats
+    weights: Floats
+    support: Integers
+
+
+class UserCypher(BiasedCypher):
     side = "user"
     path_columns: ClassVar[list[str]] = ["hops", "weight", "path"]
 
@@ -61,28 +81,36 @@ class UserCypher(CypherRule):
         return terms
 
     def estimate(self, history: History, item: str) -> Estimate:
-        return self.from_the_mean(history, self.deviations(history, item))
+        start = self.start(history, item)
+        return self.weighted_mean(start.terms, self.deviations(history, item, start))
 
-    def deviations(self, history: History, item: str) -> list[Term]:
-        """Weight x (rating - mean) for each neighbour who rated the item, strongest first."""
-        own_mean, terms = self.mean_of(history), []
+    def deviations(self, history: History, item: str, start: Start) -> list[Term]:
+        """Weight x (rating - expected) for each neighbour who rated the item, strongest first."""
+        scoring, terms = self.record.scoring, []
         for term, mean in self._edge_terms(history, item):
-            deviation = term.rating - (mean if self.record.scoring.center else own_mean)
+            expected = mean + (start.item_bias or 0.0) if scoring.center else start.value
+            weight, deviation = term.weight * hop_trust(scoring, term.hops), term.rating - expected
+            surprise = f", {than_expected(deviation)}" * scoring.baseline
+            term = term._replace(weight=weight, explanation=term.explanation + surprise)
             terms.append(
-                term._replace(contribution=term.weight * deviation, value=own_mean + deviation)
+                term._replace(contribution=weight * deviation, value=start.value + deviation)
             )
         return terms
 
     def _edge_terms(self, history: History, item: str) -> list[tuple[Term, float]]:
-        """A term with no contribution for each neighbour who rated the item, and their mean."""
+        """A term with no contribution for each neighbour who rated the item, and their `mean`."""
         terms = []
-        for other, weight, rating, mean in self.ask_from_user(
+        for other, weight, rating, mean, hops in self.ask_from_user(
             Query("user_terms"), history, item=item
         ):
-            text = f"{other} (similarity {number(weight)}) {self.what_they_did(rating)}"
+            text = f"{self.introduction(other, weight)} {self.what_they_did(rating)}"
             route = self.neighbour_hop(other, weight), self.rated_hop(rating)
-            terms.append((Term(0.0, text, other, 1, rating, weight, rating, route), mean))
+            terms.append((Term(0.0, text, other, hops, rating, weight, rating, route), mean))
         return terms
+
+    def introduction(self, other: str, weight: float) -> str:
+        """How the explanation of a neighbour's term begins."""
+        return f"{other} (similarity {number(weight)})"
 
     def neighbour_hop(self, other: str, weight: float) -> Hop:
         return Hop(self.record.scoring.edge_type, number(weight), False, "user", other)
@@ -135,7 +163,7 @@ class UserCypher(CypherRule):
         return len(edges), weight, " -> ".join([users[-1], *reversed(steps)])
 
 
-class UserKernel(KernelRule):
+class UserKernel(BiasedKernel):
     @cached_property
     def neighbour_means(self) -> Floats:
         """For each of `neighbours`. It is empty if ratings deviate from the user's own mean."""
@@ -154,11 +182,30 @@ class UserKernel(KernelRule):
     def grouping(self, users: Indices, items: Indices) -> Indices:
         return items
 
-    def estimates(self, users: Indices, items: Indices) -> Estimates:
+    def sums_by_hop(self, users: Indices, items: Indices) -> HopSums:
         from graphrec.kernels.neighbour_rules import neighbour_deviations
 
-        means, raters, k = self.user_means(users), self.ratings.by_item, self.scoring.k
-        sums = neighbour_deviations(
-            self.neighbours[0], self.neighbour_means, raters, users, items, means, k
-        )
-        return Estimates(means, *sums)
+        starts, neighbours, sums = self.starts(users, items), self.neighbours[0], []
+        for weights in self._weights_by_hop:
+            edges, means = neighbours._replace(values=weights), self.neighbour_means
+            sums.append(
+                neighbour_deviations(
+                    edges, means, self.raters, users, items, starts, self.scoring.k
+                )
+            )
+        totals, weights, supports = map(np.array, zip(*sums, strict=True))
+        return HopSums(starts, totals, weights, supports[0])
+
+    @cached_property
+    def _weights_by_hop(self) -> list[Floats]:
+        """For each length of path, the weights of `neighbours` with 0 for the other lengths."""
+        (neighbours, order), longest = self.neighbours, self.scoring.max_depth
+        if longest == 1:
+            return [neighbours.values]
+        hops = self.edges.properties["hops"][order]
+        return [neighbours.values * (hops == length) for length in range(1, longest + 1)]
+
+    def estimates(self, users: Indices, items: Indices) -> Estimates:
+        starts, totals, weights, support = self.sums_by_hop(users, items)
+        trust = np.array([hop_trust(self.scoring, hops + 1) for hops in range(len(totals))])
+        return Estimates(starts, trust @ totals, trust @ weights, support)
