@@ -67,7 +67,7 @@ class Events:
     @property
     def identified(self) -> Mask:
         """The rows with a time or an order, which can be recognised when they are loaded again."""
-        return np.logical_or(self.times != NO_TIME, self.orders >= 0)
+        return (self.orders >= 0) | np.asarray(self.times != NO_TIME, np.bool_)
 
     def starts(self, user_count: int) -> Integers:
         """User u's events are the rows from `starts[u]` to `starts[u + 1]`."""

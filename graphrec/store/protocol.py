@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from graphrec.core.edges import RATED, STATES_TRUST, Edges, EdgeType, Link, cluster_ids
@@ -91,8 +90,9 @@ class Session(ABC):
         """The time of the newest rating or event, if any has one."""
         header = self.require_data()
         if header.attachment:
-            times = self.ratings({"times", "events"}).log.times if header.attachment.time else []
-            latest = int(np.max(times, initial=NO_TIME))
+            if not header.attachment.time:
+                return None
+            latest = int(self.ratings({"times", "events"}).log.times.max(initial=NO_TIME))
             return None if latest == NO_TIME else latest
         found = (
             self.run(f"MATCH (u:User)-[r:{name}]->() RETURN max(r.timestamp)")[0][0]
