@@ -19,7 +19,7 @@ from graphrec.rules.votes import MAX_VOTES
 # The four votes, each with the number of later events that divides it by e.
 SPANS = {"latest": 0.7, "recent": 3.0, "lasting": 20.0, "overall": np.inf}
 DAY = 86_400
-_UNKNOWN_TYPE = 0.2  # The gain of a type of event that the model has not met.
+UNKNOWN_TYPE = 0.2  # The gain of a type of event that the model has not met.
 
 Learned = Mapping[str, float]
 
@@ -97,7 +97,7 @@ class Votes:
         """How much each event counts: by its type, or by its rating."""
         log, scale = self.log, self.scale
         if self.histories.scale.implicit or scale.implicit or self.learned.get("any rating"):
-            by_type = [self.learned.get(f"gain of {t}", _UNKNOWN_TYPE) for t in log.type_names]
+            by_type = [self.learned.get(f"gain of {t}", UNKNOWN_TYPE) for t in log.type_names]
             return np.where(log.is_goal(self.histories.goal), 1, np.append(by_type, 1)[log.types])
         return (log.values - scale.pivot) / (scale.high - scale.pivot)
 

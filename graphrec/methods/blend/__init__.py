@@ -48,7 +48,7 @@ class Blend(Method):
     reads: ClassVar[frozenset[str]] = frozenset({"times", "events", "catalogues", "trust"})
     unused: ClassVar[tuple[str, ...]] = ("k", "min_overlap", "shrink", "damping", "rank")
 
-    horizon: int = parameter(10, whole(1), "How many coming events a list aims at")
+    horizon: int = parameter(20, whole(1), "How many coming events a list aims at")
     learned: dict[str, float] = field(
         default_factory=dict, compare=False, repr=False, metadata={"parser": Parser(dict, "")}
     )

@@ -12,7 +12,7 @@ from graphrec.methods.blend.activity import Activity
 
 MOST_USERS = 8000
 _ENOUGH_RETURNING = 300  # For one cut in time, as a nightly build makes.
-_LATEST_SHARE = 0.15
+_LATEST_SHARE = 0.1
 _NEW_ITEM_SHARE = 0.04
 
 
@@ -21,13 +21,15 @@ class Holdout(NamedTuple):
     targets: Integers  # The pairs of user and item to predict, ascending.
 
 
-def hold_out(activity: Activity, horizon: int, described: bool) -> Holdout:
+def hold_out(activity: Activity, horizon: int, described: bool, turn: int) -> Holdout:
     """The next `horizon` wanted events of some users, and what would be known before them.
 
-    If items are `described`, a few lose all their past, to show what a new item is worth.
+    If items are `described`, a few lose all their past, to show what a new item is worth. Each
+    `turn` holds out other events.
     """
-    log, random = activity.log, np.random.default_rng(0)
-    targets, hidden = _after_one_time(activity, horizon) or _by_user(activity, horizon, random)
+    log, random = activity.log, np.random.default_rng(turn)
+    cut = _after_one_time(activity, horizon, turn)
+    targets, hidden = cut or _by_user(activity, horizon, turn, random)
     if described:
         modest = activity.counts <= np.quantile(activity.counts, 0.95)
         hidden = hidden | (modest & (random.random(activity.size) < _NEW_ITEM_SHARE))[log.items]
@@ -41,7 +43,7 @@ def _sums_so_far(users: Integers, values: Floats | Mask) -> Floats:
     return sums - sums[np.searchsorted(users, users)]
 
 
-def _after_one_time(activity: Activity, horizon: int) -> tuple[Mask, Mask] | None:
+def _after_one_time(activity: Activity, horizon: int, turn: int) -> tuple[Mask, Mask] | None:
     """Hide the latest events of all, if enough of their users have earlier ones too.
 
     Only this shows how long a trend lasts. It does not suit the very next event, nor ratings,
@@ -51,8 +53,11 @@ def _after_one_time(activity: Activity, horizon: int) -> tuple[Mask, Mask] | Non
     if not activity.now or horizon == 1 or not activity.ratings.scale.implicit:
         return None
     users = log.users.astype(np.int64)
-    hidden = log.times > np.quantile(log.times, 1 - _LATEST_SHARE, method="lower")
-    wanted = hidden & activity.wanted & (np.bincount(users, ~hidden) > 0)[users]
+    hidden = log.times > np.quantile(log.times, 1 - _LATEST_SHARE * (turn + 1), method="lower")
+    soon = log.times <= np.quantile(
+        log.times, 1 - _LATEST_SHARE * max(turn - 0.5, 0), method="lower"
+    )
+    wanted = hidden & soon & activity.wanted & (np.bincount(users, ~hidden) > 0)[users]
     returning = np.unique(users[wanted])
     if len(returning) < _ENOUGH_RETURNING:
         return None
@@ -62,18 +67,20 @@ def _after_one_time(activity: Activity, horizon: int) -> tuple[Mask, Mask] | Non
     return wanted & asked & (earlier < horizon), hidden
 
 
-def _by_user(activity: Activity, horizon: int, random: np.random.Generator) -> tuple[Mask, Mask]:
+def _by_user(
+    activity: Activity, horizon: int, turn: int, random: np.random.Generator
+) -> tuple[Mask, Mask]:
     """Hide the end of some users' histories or, where that has no order, a random part."""
     log, wanted, size = activity.log, activity.wanted, len(activity.ratings.users)
     users = log.users.astype(np.int64)
     events, goals = np.bincount(users, minlength=size), np.bincount(users, wanted, size)
     sizes = np.clip(goals // 5, 1, horizon)
     eligible = np.flatnonzero((events > 1) & (goals > 0))
-    priority = random.random(len(eligible))
+    priority = np.random.default_rng(0).random(len(eligible))
     if activity.now and activity.ratings.scale.implicit:
         priority -= log.times[np.cumsum(events)[eligible] - 1].clip(0)
     asked = np.zeros(size, bool)
-    asked[eligible[np.argsort(priority)[:MOST_USERS]]] = True
+    asked[np.roll(eligible[np.argsort(priority)], -turn * MOST_USERS)[:MOST_USERS]] = True
 
     # Events at one time, or with no time and in one order, stay together.
     new = run_starts(log.users, log.times, np.where(log.times == NO_TIME, log.orders, 0))

@@ -1,33 +1,23 @@
 """Learning how much each kind of evidence is worth, from events that were held out."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
 
 import numpy as np
 
-from graphrec.core.events import among
-from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
-from graphrec.kernels.blend_learning import Singles, Table, summed_features
-from graphrec.kernels.blend_lists import Ballots, blend_lists
-from graphrec.kernels.threads import over_blocks
-from graphrec.methods.blend import weights
 from graphrec.methods.blend.activity import Activity
-from graphrec.methods.blend.evidence import Evidence, Likeness, gather
-from graphrec.methods.blend.features import FEATURES, available, in_pieces, weighted_sum
+from graphrec.methods.blend.evidence import Likeness, gather
+from graphrec.methods.blend.examples import Named, Trial
+from graphrec.methods.blend.features import FEATURES, weighted_sum
 from graphrec.methods.blend.holdout import hold_out
 from graphrec.methods.blend.optimiser import Examples, best_multipliers
-from graphrec.rules.blend import network_of
-from graphrec.rules.blend_votes import SPANS, Votes
+from graphrec.rules.blend_votes import SPANS
 
 FEWEST_QUERIES = 50  # With fewer, the priors stand.
-_DEPTH, _HEAD, _TAIL = (
-    800,
-    40,
-    40,
-)  # Candidates: the first of a deep list, and a sample of the rest.
-_MOST_OWN, _NEW_RIVALS = 150, 30
+_MOST_TRIALS, _EVENTS_IN_TRIALS = 3, 1_400_000  # Small data is held out from several times.
+_MOST_OWN = 150
 _NEW_TARGET = "overall: alike, new target"
 
+_OF_ITEMS = {"popular": 0.1, "converts": 0.5, "sales of 20 days": 0.4, "trend of 20 days": 1.5}
 PRIORS = {
     **{
         f"{vote}: {name}": float(multiplier)
@@ -35,175 +25,74 @@ PRIORS = {
         for vote, multiplier in zip(SPANS, feature.prior, strict=True)
         if multiplier
     },
-    "demand: popular": 0.1,
-    "demand: converts": 0.5,
-    "demand: sales of 20 days": 0.4,
-    "demand: trend of 20 days": 0.4,
+    **{f"{kind}: {name}": x for kind in ("demand", "again") for name, x in _OF_ITEMS.items()},
     "own share": 0.5,
-    "own: any": 2.0,
-    "own: times": 2.0,
-    "own: within 20": 1.0,
-    "own: within 30 days": 1.0,
+    "own: any": 3.0,
+    "own: times": 3.0,
+    "own: within 20": 2.0,
+    "own: within 150 days": 2.0,
 }
 
 
 def learn(activity: Activity, horizon: int, keep: int, hub: int) -> dict[str, float]:
     """The multipliers by name, and the facts about the data that questions need. 0 is left out."""
-    learned = PRIORS | {f"gain of {name}": gain for name, gain in activity.type_gains().items()}
-    learned |= {f"own: type {name}": 5 * gain for name, gain in activity.type_gains().items()}
+    gains, implicit = activity.type_gains(), activity.ratings.scale.implicit
+    learned = PRIORS | {f"gain of {name}": gain for name, gain in gains.items()}
+    learned |= {f"own: type {name}": 5 * gain for name, gain in gains.items()}
     learned |= {"orders": activity.has_orders, "now": activity.now}
     learned |= {"any rating": activity.any_rating}
-    likeness = Likeness.of(activity.ratings)
-    past, targets = hold_out(activity, horizon, described=likeness is not None)
-    if len(np.unique(targets >> 32)) >= FEWEST_QUERIES:
-        evidence = gather(past, likeness, keep, hub, np.ones(past.size, bool))
-        lesson = _Lesson(past, evidence, targets, learned | {"now": past.now})
-        learned |= lesson.for_new_items()
-        if activity.ratings.scale.implicit:
-            learned |= lesson.for_own_items(learned)
+    trials = _trials(activity, horizon, keep, hub, learned)
+    learned |= _solved((trial.for_new_items() for trial in trials), learned, signed=())
+    if implicit:
+        own = (trial.for_own_items(learned) for trial in trials)
+        learned |= _solved(own, learned, signed=("own:", "again:"))
+        # An item with no loop, such as one that came after the build, counts as a typical one.
+        again = weighted_sum(activity.repeat_features(), learned, "again")
+        learned["again"] = float(again[activity.log.items].sum()) / max(len(activity.log), 1)
+        learned["own: any"] += learned["again"]
+    else:  # A rating is not given again, so a rated item keeps the score of its edges.
+        learned = {name: x for name, x in learned.items() if not name.startswith(("own", "again"))}
+        learned["own share"] = 1.0
     # Whatever the held-out events say, a new item must be reachable.
     learned[_NEW_TARGET] = max(learned[_NEW_TARGET], PRIORS[_NEW_TARGET] / 2)
     if not activity.timeline:  # Events that come later have times, and count for more.
         for name in FEATURES:
             learned[f"lasting: {name}"] = learned.get(f"overall: {name}", 0.0) / 3
             learned[f"latest: {name}"] = learned[f"recent: {name}"] = 0.0
-    return {name: float(f"{value:.10g}") for name, value in learned.items() if value}
+    return {
+        name: float(f"{value:.6g}" if name != "now" else value)
+        for name, value in learned.items()
+        if value
+    }
 
 
-@dataclass(frozen=True, eq=False)
-class _Lesson:
-    """A model of the past, and the pairs that it should have predicted."""
-
-    past: Activity
-    evidence: Evidence
-    targets: Integers
-    prior: dict[str, float]
-
-    @cached_property
-    def votes(self) -> Votes:
-        """Of the users who have targets."""
-        ratings, log = self.past.ratings, self.past.log
-        asked = ratings.with_log(log.only(among(log.users.astype(np.int64), self.targets >> 32)))
-        return Votes(replace(asked, stated_scale=ratings.stated_scale), ratings.scale, self.prior)
-
-    @cached_property
-    def _vote_table(self) -> Table:
-        return Table(self.votes.starts, self.votes.items, self.votes.values.astype(np.float32))
-
-    def _users(self, targets: Integers) -> Integers:
-        return np.intersect1d(targets >> 32, self.votes.rows)
-
-    def _credits(self, users: Integers, items: Indices, targets: Integers) -> Singles:
-        """A user's targets share the root of their number."""
-        hit = among((users[:, None] << 32 | items).ravel(), targets).reshape(items.shape)
-        return (hit / np.sqrt(np.bincount(targets >> 32)[users, None])).astype(np.float32)
-
-    def _new_lists(
-        self, learned: dict[str, float], users: Integers, n: int
-    ) -> tuple[Indices, Floats, Singles]:
-        """The best items outside each history, with their scores; and the weights of the edges."""
-        votes, edges = self.votes, weights.item_edges(self.past, self.evidence, learned)
-        # The least demand for all items makes every list full.
-        network = network_of(edges, weights.demand(self.past, learned) + 1e-6, list(SPANS))
-        own, everyone = np.zeros(len(votes.items)), np.ones(len(votes.starts), bool)
-        ballots = Ballots(votes.starts, votes.items, votes.values, own, 0.0, everyone)
-        hidden, admitted = Sparse(votes.starts, votes.items, ballots.own), network.demand > 0
-
-        def ranked(first: int, last: int) -> tuple[Indices, Floats]:
-            sizes, items, scores = blend_lists(
-                network, ballots, hidden, admitted, users[first:last], n
-            )
-            scores[np.arange(n) >= sizes[:, None]] = -np.inf
-            order = np.argsort(-scores, axis=1)
-            return np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
-
-        steps = 50 * n + 1000 * np.diff(votes.starts)[users]
-        blocks = over_blocks(ranked, steps, self.past.size, "Learning")
-        items, scores = map(np.concatenate, zip(*blocks, strict=True))
-        return items, scores, np.stack([edges.properties[vote] for vote in SPANS], axis=1)
-
-    def for_new_items(self) -> dict[str, float]:
-        """The multipliers of edges' features and of demand, none of them negative."""
-        targets = self.targets[~among(self.targets, self.votes.pairs)]
-        if len(users := self._users(targets)) < FEWEST_QUERIES:
-            return {}
-        items, scores, _ = self._new_lists(self.prior, users, _DEPTH)
-        credits = self._credits(users, items, targets) * np.isfinite(scores)
-        if (reached := credits.any(axis=1)).sum() < FEWEST_QUERIES:
-            return {}
-        places, widths = _sampled(credits[reached])
-        items, scores, credits = (
-            np.take_along_axis(whole[reached], places, 1) for whole in (items, scores, credits)
-        )
-        names, of_items = available(self.evidence), self.past.demand_features()
-        values = np.empty((len(self.evidence.sources), len(names)), np.float32)
-        for run, piece in in_pieces(self.past, self.evidence):
-            values[run] = piece.T
-        votes = self._vote_table
-        multipliers = weights.multiplier_names(names)
-        if not self.past.timeline:
-            votes = votes._replace(values=votes.values[:, -1:].copy())
-            multipliers = multipliers[-len(names) :]
-        edges = Table(self.evidence.starts, self.evidence.sources, values)
-        features = summed_features(votes, edges, users[reached], items, len(of_items))
-        features[:, :, len(multipliers) :] = np.stack(list(of_items.values()), axis=1)[items]
-        stands_for = (widths * (credits == 0) * np.isfinite(scores)).astype(np.float32)
-        multipliers += [f"demand: {name}" for name in of_items]
-        examples = Examples(features, credits, stands_for, np.zeros_like(credits))
-        return self._solved(examples, multipliers, positive=multipliers)
-
-    def for_own_items(self, learned: dict[str, float]) -> dict[str, float]:
-        """The multipliers that rank a history's own items, among themselves and against new ones."""
-        votes, users = self.votes, self._users(self.targets)
-        if among(self.targets, votes.pairs).sum() < FEWEST_QUERIES:
-            return {}
-        rivals, scores, edge_weights = self._new_lists(learned, users, _NEW_RIVALS)
-        entries, present = _likeliest_own(votes, users)
-        own = votes.items[entries]
-        edges = Table(self.evidence.starts, self.evidence.sources, edge_weights)
-        sums = summed_features(self._vote_table, edges, users, own, 0)
-        of_items = self.past.repeat_features()
-        columns = {
-            "own share": sums[:, :, :: len(SPANS) + 1].sum(axis=2),
-            **{f"own: {name}": values[entries] for name, values in votes.own_features().items()},
-            **{f"again: {name}": values[own] for name, values in of_items.items()},
-        }
-        present = np.hstack([present, np.isfinite(scores)])
-        features = np.zeros((*present.shape, len(columns)), np.float32)
-        for place, values in enumerate(columns.values()):
-            features[:, : own.shape[1], place] = values
-        credits = self._credits(users, np.hstack([own, rivals]), self.targets) * present
-        offsets = np.hstack([np.zeros(own.shape), np.maximum(scores, 0)]).astype(np.float32)
-        stands_for, reached = (present & (credits == 0)).astype(np.float32), credits.any(axis=1)
-        examples = Examples(*(part[reached] for part in (features, credits, stands_for, offsets)))
-        found = self._solved(examples, list(columns), positive=["own share"])
-        # An item with no loop, as one that came after the build, counts as a typical one.
-        usual = float(np.mean(weighted_sum(of_items, found, "again")[votes.items]))
-        return found | {"again": usual, "own: any": found["own: any"] + usual}
-
-    def _solved(
-        self, examples: Examples, names: list[str], positive: list[str]
-    ) -> dict[str, float]:
-        prior = np.array([self.prior.get(name, 0.0) for name in names])
-        found = best_multipliers(examples, prior, np.isin(names, positive))
-        return dict(zip(names, found.tolist(), strict=True))
+def _trials(
+    activity: Activity, horizon: int, keep: int, hub: int, prior: dict[str, float]
+) -> list[Trial]:
+    likeness, trials = Likeness.of(activity.ratings), []
+    lengths = np.bincount(activity.log.users, minlength=1)
+    own_places = int(np.clip(np.quantile(lengths, 0.99), 1, _MOST_OWN))
+    for turn in range(np.clip(_EVENTS_IN_TRIALS // (len(activity.log) + 1), 1, _MOST_TRIALS)):
+        past, targets = hold_out(activity, horizon, likeness is not None, turn)
+        if len(np.unique(targets >> 32)) < FEWEST_QUERIES:
+            break
+        evidence = gather(past, likeness, keep, hub, np.ones(past.size, bool))
+        trials.append(Trial(past, evidence, targets, prior, own_places))
+    return trials
 
 
-def _sampled(credits: Singles) -> tuple[Integers, Integers]:
-    """Places in each deep list, one from each of ever wider runs; and the runs' widths.
-
-    A run that holds a target is represented by it.
-    """
-    bounds = np.append(np.arange(_HEAD), np.geomspace(_HEAD, _DEPTH, _TAIL + 1).round()).astype(int)
-    widths = np.diff(bounds)
-    places = np.random.default_rng(0).integers(bounds[:-1], bounds[1:], (len(credits), len(widths)))
-    rows, hits = np.nonzero(credits)
-    places[rows, np.searchsorted(bounds, hits, "right") - 1] = hits
-    return places, widths
-
-
-def _likeliest_own(votes: Votes, users: Integers) -> tuple[Integers, np.typing.NDArray[np.bool_]]:
-    """Each user's entries with the highest own scores, padded; and which are not padding."""
-    order, sizes = np.lexsort((-votes.own, votes.rows)), np.diff(votes.starts)[users, None]
-    places = np.arange(min(sizes.max(), _MOST_OWN))
-    return order[votes.starts[users, None] + np.minimum(places, sizes - 1)], places < sizes
+def _solved(
+    parts: Iterable[Named | None], prior: dict[str, float], signed: tuple[str, ...]
+) -> dict[str, float]:
+    """The best multipliers. Only those whose names start with one of `signed` may be negative."""
+    found = list(filter(None, parts))
+    names = found[0][0] if found else ()
+    alike = [examples for its_names, examples in found if its_names == names]
+    if sum(len(examples.credits) for examples in alike) < FEWEST_QUERIES:
+        return {}
+    multipliers = best_multipliers(
+        Examples(*map(np.concatenate, zip(*alike, strict=True))) if alike[1:] else alike[0],
+        np.array([prior.get(name, 0.0) for name in names]),
+        np.array([not name.startswith(signed) for name in names]),
+    )
+    return dict(zip(names, multipliers.tolist(), strict=True))
