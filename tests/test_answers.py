@@ -76,7 +76,7 @@ def test_unary_data_ranks_by_co_occurrence(graph):
 
 def test_a_threshold_that_leaves_a_user_nothing(graph):
     graph.load(table("u1: a=1; u2: a=5, b=5; u3: b=4, c=5"), min_rating=4)
-    graph.build()
+    graph.build("item-ridge")
     assert graph.recommend("u1")[["item", "source"]].to_numpy().tolist() == [
         ["b", "popular"],
         ["c", "popular"],
@@ -115,7 +115,7 @@ def test_questions_that_cannot_be_answered_say_why(graph):
 
 def test_with_no_method_each_question_gets_the_model_made_for_it(graph):
     graph.load(random_ratings(0, 12, 12, 0.6))
-    assert graph.build()["model"].tolist() == ["baseline-knn", "item-ridge"]
+    assert graph.build()["model"].tolist() == ["rating-blend", "blend"]
     assert graph.recommend("1").equals(graph.recommend("1", model="item-ridge"))
     expected = graph.predict("1", "95", model="baseline-knn")["prediction"].item()
     assert graph.predict("1", "95")["prediction"].item() == pytest.approx(expected)

@@ -294,7 +294,10 @@ def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
         data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
     if graph_with.store == "attached" and spec.startswith("trust"):  # Nor has it stated trust.
         spec = re.sub(r"sources=\w+,", "", spec) + ",sources=ratings"
+    if graph_with.store == "attached" and spec.startswith("rating-blend"):
+        spec = re.sub(r"keep_users=\d+", "keep_users=0", spec)
     graph, twin = graph_with(data_name), twin_of(data_name, spec)
+    graph._clear_memory()
     graph.build(spec, name="tested")
     recommend, batches, predict, explain = (
         partial(ask, model="tested")
@@ -311,7 +314,7 @@ def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
         assert explain(row.user, row.item)["contribution"].sum() == pytest.approx(
             row.score, abs=1e-9
         )
-    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 0)  # As a server answers.
+    graph.warm_up("tested")  # As a server answers.
     assert_lists(recommend(users, 3), twin, users, 3)
     assert_lists(recommend(users[:2], 100), twin, users[:2], 100)
     if twin.implicit:
@@ -357,13 +360,11 @@ def test_baskets_and_similar_items(graph_with, spec):
     graph.warm_up()
     pd.testing.assert_frame_equal(graph.recommend(basket=basket, n=100)[columns], expected)
 
-    owner = 0 if twin.p["keep_by"] == "source" else 1
-    neighbours = sorted(
-        (-e["weight"], p[1 - owner]) for p, e in twin.edges.items() if p[owner] == basket[0]
-    )
-    assert graph.similar(item=basket[0], n=3)["item"].tolist() == [
-        item for _, item in neighbours[:3]
-    ]
+    neighbours = []
+    for end in (0,) if twin.p["keep_by"] == "source" else (0, 1):  # Outgoing edges come first.
+        edges = [(-e["weight"], p[1 - end]) for p, e in twin.edges.items() if p[end] == basket[0]]
+        neighbours += [item for key, item in sorted(edges) if key < 0 and item not in neighbours]
+    assert graph.similar(item=basket[0], n=3)["item"].tolist() == neighbours[:3]
     for item, listed in list(graph.similar_items(3).groupby("item"))[::5]:
         assert (
             listed[["rank", "similar"]].to_numpy().tolist()

@@ -78,11 +78,25 @@ def test_renaming_variables_does_not_change_what_an_attached_query_means():
 
 
 @only_embedded
-@pytest.mark.parametrize("model", ["user-knn", "item-knn", "baseline-knn", "cluster-smoothing"])
-def test_textbook_lists_by_prediction_match_the_kernels(graph, model):
+@pytest.mark.parametrize(
+    ("name", "spec"),
+    [
+        ("baseline", "baseline-knn:"),
+        *[
+            (name, f"{spec}baseline={baseline},")
+            for baseline in ("true", "false")
+            for name, spec in [
+                ("user", "user-knn:"),
+                ("item", "item-knn:"),
+                ("smoothed", "cluster-smoothing:"),
+                ("path", "predictability:max_depth=1,hop_trust=0.5,"),
+            ]
+        ],
+    ],
+)
+def test_textbook_lists_by_prediction_match_the_kernels(graph, name, spec):
     graph.load(sample.RATINGS)
-    graph.build(f"{model}:rank=prediction")
-    name = {"cluster-smoothing": "smoothed"}.get(model, model.removesuffix("-knn"))
+    graph.build(f"{spec}rank=prediction")
     printed = graph.query(graph.cypher(f"{name}_recommend_by_prediction", user="Fay", n=2))
     assert printed["prediction"].tolist() == pytest.approx(
         graph.recommend("Fay", 2)["score"].tolist()
@@ -112,7 +126,7 @@ def test_questions_start_from_an_index(graph, server):
     server.run("CALL db.prepareForReplanning()")
     scans = {}
     for name in set(library.names()) - {"counts", "models", "model_statistics"}:
-        further = {"further_hops": 1} if name.startswith("path_") else {}
+        further = {"further_hops": 1} if name in QUESTIONS and name.startswith("path_") else {}
         with graph._store.reading() as session:
             text = session.adapted(library.statement(Query(name, **further), "neo4j"))
         plan = server.driver.execute_query(
@@ -179,7 +193,7 @@ class TestOnTheNeo4jDemo:
                 assert got == pytest.approx(expected.set_index("source")[column].to_dict())
 
     def test_textbook_horting_matches_the_kernels(self, demo):
-        model = graphrec.Predictability(transform="signed", keep="all", beta=0.5).fit(
+        model = graphrec.Predictability(transform="signed", keep="all", beta=0.5, damping=0).fit(
             sample.RATINGS
         )
         for user, expected in model.edges_of("HORTS").groupby("source"):

@@ -92,14 +92,14 @@ def test_evidence_is_in_standard_deviations_above_shuffled_ratings():
 
 @only_neo4j
 def test_contrarians_leaves_out_luck_even_where_the_model_kept_it(graph):
-    frame, shown = two_camps(), []
+    frame, shown = two_camps(users=60, items=120), []
     for rows in (frame, shuffled(frame)):
         graph.drop_all()
         graph.load(rows)
         graph.build("predictability:transform=signed,damping=0,beta=2")
-        assert len(graph.model().edges.query("target == '1' and s < 0")) >= 10
+        assert len(graph.model().edges.query("target == '1' and s < 0")) >= 6
         shown.append(set(graph.query(graph.cypher("contrarians", user="1"))["contrarian"]))
-    assert len(shown[0]) >= 10 and all(int(user) % 10 == 0 for user in shown[0])
+    assert len(shown[0]) == 6 and all(int(user) % 10 == 0 for user in shown[0])
     assert not shown[1]
 
 

@@ -3,7 +3,8 @@
 // and t. A user who is also nearer rated only items that a shorter search has scored, so for all
 // other items these paths are the shortest.
 // With $weighted a path counts as its strength, the product of its weights, and not as 1.
-// The prediction is mean + sum(carried - weight * mean) / (sum(weight) + damping).
+// With h the model's trust in this length of path, and start the baseline or the user's mean, the
+// prediction is start + h * sum(carried - weight * start) / (h * sum(weight) + damping).
 :param user => "Ann";
 :param item => "red-horizon";
 :param model => "predictability";

@@ -67,6 +67,7 @@ class PathCypher(UserCypher):
     def parameters(self, history: History, n: int) -> dict[str, Any]:
         first = next(self._layers(history), Layer(frozenset(), 0.0))
         own = {"share": first.share, "weighted": self.record.scoring.weighted_paths}
+        own["damping"] = self.record.scoring.damping / (hop_trust(self.record.scoring, 1) or 1e-9)
         return super().parameters(history, n) | own
 
     def ranking(self, history: History, candidates: Candidates, n: int, shown: int) -> list[Row]:
