@@ -7,6 +7,7 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pandas as pd
@@ -104,7 +105,7 @@ def test_commands_mirror_the_api(graph, cli, tmp_path):
         ("recommend Ann --output absent/rows.csv", 2, "Cannot write"),
         ("predict Ann", 2, "a user and an item"),
         ("similar", 2, "one item or one user"),
-        ("query oops", 1, "oops"),
+        ("query oops", 1, "OOPS"),
         ("cypher wy", 2, "Did you mean why"),
         ("cypher why -p n=many", 2, "like 25"),
         ("--db absent/graph.db build", 1, "no folder"),
@@ -163,7 +164,7 @@ def test_drop_and_forget_ask_first(graph, cli):
     cli("drop", "user-knn", input="y\n")
     assert "user-knn" not in graph.models()["model"].tolist()
     cli("drop", "--all", "--yes")
-    assert graph.ratings() is None
+    assert not Path(graph.address).exists()
 
 
 @only_embedded

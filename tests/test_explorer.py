@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -49,19 +50,23 @@ def drawn(page):
 def test_from_a_search_to_the_paths_and_a_changed_list(graph):
     sample.install(graph)
     with explorer() as page:
-        left, right = (page.locator(f"#{side} li span") for side in ("left", "right"))
+        left, right = (
+            page.locator(f"#{side} li:not(.heading ~ li) span") for side in ("left", "right")
+        )
         expect(page.locator("#starts li")).to_have_count(12)
+        expect(page.locator("#data")).to_contain_text("118 ratings")
+        expect(page.locator("#models tr").first).to_contain_text("predictability (default)")
         find(page, "ann")
         expect(page.locator("#subject li")).to_have_count(len(graph.history("Ann")))
         expect(left).to_have_text(graph.recommend("Ann")["title"].tolist())
         page.get_by_label("The right model").select_option("item-knn")
         expect(right).to_have_text(graph.recommend("Ann", model="item-knn")["title"].tolist())
 
-        page.locator("#left").get_by_text("Red Horizon").click()
+        page.locator("#left").get_by_text("Red Horizon").first.click()
         expect(page.locator("#verdict")).to_contain_text("predictability: score 1.94 from 4 paths")
         save_picture(page, "explorer")
 
-        page.locator("#left").get_by_text("The Long Noon").click()
+        page.locator("#left").locator(".heading ~ li").get_by_text("The Long Noon").click()
         expect(page.locator("#why h2")).to_have_text("Why The Long Noon")
         assert drawn(page) == [
             ["Bob", "s=1 t=-1", "Ann"],
@@ -71,7 +76,7 @@ def test_from_a_search_to_the_paths_and_a_changed_list(graph):
 
         before = right.all_text_contents()
         page.locator("#rate").get_by_role("button", name="5").click()
-        expect(page.locator("#subject li").first).to_have_text("The Long Noon5")
+        expect(page.locator("#subject li a").first).to_have_text("The Long Noon5")
         assert (
             "The Long Noon" not in left.all_text_contents() and right.all_text_contents() != before
         )
@@ -160,6 +165,34 @@ def test_search_finds_the_known_films_first_and_forgives_a_slip(graph):
             expect(found).to_have_text([*expected, text])
         find(page, "Godfater")
         expect(page.locator("#subject h1")).to_have_text(titles[11])
+
+
+def test_a_shops_timeline_evidence_and_basket(graph):
+    graph.load(sample.ORDERS, items=sample.PRODUCTS)
+    graph.build()
+    ratings = graph.ratings()
+    user = ratings.users[np.argmax(ratings.user_counts)]
+    events = graph.history(user, events=True)
+    with explorer(at=f"user={user}") as page:
+        expect(page.locator("#subject li a")).to_have_count(len(events))
+        day = pd.Timestamp(events["timestamp"][0], unit="s").date()
+        headings = page.locator("#subject .heading")
+        expect(headings).to_have_count(events["order"].nunique())
+        expect(headings.first).to_have_text(f"{day}, order {events['order'][0]}")
+        parts = [text.split(maxsplit=1) for text in page.locator("#kinds li").all_inner_texts()]
+        assert {kind for _, kind in parts} == {"Items in their history", "What everyone chooses"}
+        best = graph.recommend(user).iloc[0]
+        assert sum(float(part) for part, _ in parts) == pytest.approx(best["score"], rel=0.01)
+        save_picture(page, "shop")
+
+        page.locator("#why h2 a").click()
+        page.locator("#why").get_by_text("Add to basket").first.click()
+        second = graph.recommend(basket=[best["item"]]).iloc[0]
+        expect(page.locator("#subject li span")).to_have_text([best["title"], second["title"]])
+        together = graph.recommend(basket=[best["item"], second["item"]])
+        expect(page.locator("#left li span")).to_have_text(together["title"].tolist())
+        page.locator("#subject li a").first.click()
+        expect(page.locator("#subject h1")).to_have_text(second["title"])
 
 
 def test_purchases_are_added_and_removed_one_at_a_time(graph):

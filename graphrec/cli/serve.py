@@ -60,7 +60,7 @@ def _seconds(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
 )
 @click.option("--access-log", is_flag=True, help="Print every request. Errors are always logged.")
 @click.pass_context
-def serve(ctx: click.Context, **options: Any) -> None:
+def serve(ctx: click.Context, /, **options: Any) -> None:
     """Serve the explorer page and an HTTP API.
 
     Example: graphrec serve --port 8080

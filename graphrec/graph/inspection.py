@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from graphrec.core.ids import Id
+from graphrec.core.ids import Id, as_id
 from graphrec.errors import UsageError
 from graphrec.graph.base import GraphBase
 from graphrec.operations import (
@@ -46,7 +46,8 @@ class InspectionMethods(GraphBase):
     def overview(self) -> dict[str, Any]:
         """What an interface needs first.
 
-        That is the `model` that answers lists by default, the `kind` of data, the `low`, `high` and
+        That is the `model` that answers lists by default, the `item_models` that answer baskets,
+        the `kind` of data, the `low`, `high` and
         `step` of any rating scale, and the names of the items' `properties`.
 
         Example:
@@ -68,6 +69,17 @@ class InspectionMethods(GraphBase):
             'Crime'
         """
         return self._read_consistently(lambda s: overview.property_values(s, name, like, n))
+
+    def near_items(self, user: Id, *, model: str | None = None) -> list[str] | None:
+        """The items that a user's direct predictors rated. Only longer paths reach the others.
+
+        It is None unless the model is of `predictability`, and has stored edges to the user.
+
+        Example:
+            >>> graph.recommend("Ann", 1, deny=graph.near_items("Ann"))["source"].item()
+            'model'
+        """
+        return self._read_consistently(lambda s: overview.nearest_items(s, as_id(user), model))
 
     def backtest(self, *models: str) -> "Backtest":
         """What `evaluate` needs to judge stored models on the events that came after their build.

@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from graphrec.core.edges import PREDICTS
 from graphrec.core.properties import property_name, split_list
 from graphrec.errors import DataError, ModelError, choices_hint
 from graphrec.operations import reports
 from graphrec.recommend.choice import choose_model
+from graphrec.rules import rule_for
 from graphrec.store.protocol import Session
 
 _SAMPLED_RATINGS = 10_000
@@ -24,6 +26,11 @@ def overview(session: Session) -> dict[str, Any]:
     low, high = reports.rating_scale(session) or (None, None)
     return {
         "model": model,
+        "item_models": [
+            record.name
+            for record in session.models()
+            if rule_for(record.scoring).cypher.side == "item"
+        ],
         "kind": header.kind,
         "low": low,
         "high": high,
@@ -41,6 +48,21 @@ def _rating_step(session: Session, low: float) -> float:
     )
     steps = (round((rating - low) * _FINEST_STEPS) for (rating,) in rows if rating is not None)
     return math.gcd(_FINEST_STEPS, *steps) / _FINEST_STEPS
+
+
+def nearest_items(session: Session, user: str, model: str | None) -> list[str] | None:
+    """The items that a user's own predictors have rated. None if the model has no such edges."""
+    record = choose_model(session, model)
+    if record.scoring.edge_type != PREDICTS.name:
+        return None
+    session.versions_read.add(record.version)
+    rows = session.run(
+        "MATCH (you:User {id: $user})<-[e:PREDICTS]-(other:User) WHERE e.build = $build "
+        "WITH DISTINCT other MATCH (other)-[r:RATED]->(i:Item) RETURN DISTINCT i.id",
+        user=user,
+        build=record.build,
+    )
+    return [item for (item,) in rows] or None
 
 
 def property_values(session: Session, name: str, like: str, n: int) -> pd.DataFrame:

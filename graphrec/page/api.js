@@ -12,6 +12,9 @@ export function rememberToken(token) {
   sessionStorage.setItem("token", token.trim());
 }
 
+// A list is given as a repeated parameter.
+export const queryOf = (entries) => new URLSearchParams(entries.flatMap(([name, value]) => [value].flat().map((one) => [name, one])));
+
 export async function call(path, values = {}, method = "GET") {
   const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
   const token = sessionStorage.getItem("token");
@@ -23,7 +26,7 @@ export async function call(path, values = {}, method = "GET") {
           headers: { ...headers, "Content-Type": "application/json" },
           body: JSON.stringify(Object.fromEntries(given)),
         })
-      : fetch(`${path}?${new URLSearchParams(given)}`, { method, headers });
+      : fetch(`${path}?${queryOf(given)}`, { method, headers });
   const response = await sent.catch(() => {
     throw new Refusal(503, "The server does not answer. Is graphrec serve still running?");
   });

@@ -4,10 +4,12 @@ import { address, currentView, subjectAddress } from "./address.js";
 import { call, rememberToken } from "./api.js";
 import { $, counted, element, fillList, keepingFocus, nameOf, number, onSubmit, report, reporting, row, whileBusy } from "./dom.js";
 import { rateControls } from "./rating.js";
-import { filterAdvice, foundRow, startSearch } from "./search.js";
+import { addLink, filterAdvice, startSearch } from "./search.js";
+import { basketPanel, titleOf, userPanel } from "./subject.js";
+import { freshness, welcomeView } from "./welcome.js";
 import { showWhy, total } from "./why.js";
 
-const MOST_HISTORY = 300;
+const MOST_FAR = 5;
 
 let rendering = 0;
 
@@ -29,29 +31,14 @@ const render = () =>
     });
   });
 
-const freshness = ({ changes }) => (changes ? `${counted(changes, "change")} since the edges were built` : "Edges up to date");
-
-async function welcomeView(_view, overview, models) {
-  const found = await call("search", { n: 6 });
-  const modelRow = (one) => {
-    const cells = [one.model + (one.model === overview.model ? " (default)" : ""), counted(one.edges, "edge"), freshness(one)];
-    return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
-  };
-  return () => {
-    fillList($("#starts"), found.map(foundRow));
-    $("#models").replaceChildren(...models.map(modelRow));
-    if (!models.length) report(new Error("There is no model yet. Run graphrec build."));
-  };
-}
-
 async function subjectView(view, overview, allModels) {
-  const models = allModels.filter((model) => view.user || model.edge_type === "SIMILAR_ITEM");
+  const models = allModels.filter((model) => view.user || overview.item_models.includes(model.model));
   const columns = await listsOf(view, [overview.model, ...models.map((model) => model.model)], models);
   const chosen = columns.find((column) => column.side === view.by) ?? columns[0];
   const item = view.user && (view.why ?? chosen?.rows[0]?.item);
-  const subject = await (view.user ? userPanel(view.user, item) : itemPanel(view.item));
+  const subject = await (view.user ? userPanel(view.user, overview, item) : basketPanel(view.item));
   let why;
-  if (item) why = await whyPanel({ user: view.user, item }, chosen?.model, overview, subject.history);
+  if (item) why = await whyPanel({ user: view.user, item }, chosen?.model, overview, subject);
   else if (chosen?.rows.length) why = neighbourPanel(view.item, subject.name, chosen.rows);
   else why = await emptyPanel(view, chosen);
   return () => {
@@ -70,44 +57,34 @@ function listsOf(view, preferred, models) {
   const sides = Object.entries({ left, right }).filter(([, model]) => model);
   return Promise.all(
     sides.map(async ([side, model]) => {
-      const listing = call(view.user ? "recommend" : "basket", { model, where: view.where, user: view.user, item: view.item });
-      return { side, model, ...(await listing.then((rows) => ({ rows }), (error) => ({ rows: [], error }))) };
+      const asked = { model, where: view.where, user: view.user, item: view.item };
+      const hasPaths = view.user && models.find((one) => one.model === model).edge_type === "PREDICTS";
+      try {
+        const [rows, far] = await Promise.all([call(view.user ? "recommend" : "basket", asked), hasPaths ? call("far", { ...asked, n: MOST_FAR }) : []]);
+        return { side, model, rows, far };
+      } catch (error) {
+        return { side, model, rows: [], far: [], error };
+      }
     }),
   );
 }
 
-async function userPanel(user, current) {
-  const history = await call("history", { user });
-  const figure = (rated) => (rated.rating == null ? "seen" : number(rated.rating));
-  const rows = history.slice(0, MOST_HISTORY).map((rated) => row(address({ why: rated.item }), nameOf(rated), figure(rated), rated.item === current));
-  const some = history.length > MOST_HISTORY ? `, the latest ${MOST_HISTORY} shown` : "";
-  const note = history.length ? `A user with ${counted(history.length, "item")}${some}` : "No history yet. Pick an item and add it.";
-  return { name: user, note, rows, history };
-}
-
-async function titleOf(item) {
-  const found = await call("search", { text: item });
-  return found.find((one) => one.kind === "item" && one.id === item)?.title ?? item;
-}
-
-async function itemPanel(item) {
-  return { name: await titleOf(item), note: `Item ${item}`, rows: [] };
-}
-
-function listColumn(view, { side, model, rows, error }, models, current) {
+function listColumn(view, { side, model, rows, far, error }, models, current) {
   const options = models.map((one) => element("option", { value: one.model, selected: one.model === model }, one.model));
   const select = element("select", { ariaLabel: `The ${side} model` }, ...options);
   select.onchange = () => (location.hash = address({ [side]: select.value, by: side, why: null }));
   const note = error?.message ?? freshness(models.find((one) => one.model === model));
-  const listed = rows.map((one) => {
+  const link = (one) => {
     const href = view.user ? address({ why: one.item, by: side }) : subjectAddress("item", one.item);
     return row(href, nameOf(one), one.source === "model" ? number(one.score) : one.source, one.item === current);
-  });
+  };
+  const beyond = far.length ? [element("li", { className: "heading" }, "Only a longer path reaches"), ...far.map(link)] : [];
+  const listed = [...rows.map(link), ...beyond];
   return element("section", { id: side }, select, element("p", { className: "note" }, note), fillList(element("ol", { className: "rows" }), listed));
 }
 
-async function whyPanel(pair, model, overview, history) {
-  const [terms, title] = await Promise.all([model && history.length ? call("explain", { ...pair, model }) : [], titleOf(pair.item)]);
+async function whyPanel(pair, model, overview, { history, isKnown }) {
+  const [terms, title] = await Promise.all([model && isKnown ? call("explain", { ...pair, model }) : [], titleOf(pair.item)]);
   const paths = terms.filter((term) => term.route.length).length;
   const some = paths > MOST_PATHS ? `, the strongest ${MOST_PATHS} drawn` : "";
   const changed = () => {
@@ -124,13 +101,13 @@ async function whyPanel(pair, model, overview, history) {
   };
 }
 
-function neighbourPanel(item, name, rows) {
+function neighbourPanel(basket, name, rows) {
   const terms = rows
     .filter((one) => one.source === "model")
     .map((one) => ({
-      start: { kind: "item", id: item, title: name },
+      start: basket.length > 1 ? { kind: "cluster", id: "basket", title: name } : { kind: "item", id: basket[0], title: name },
       contribution: one.score,
-      explanation: nameOf(one),
+      explanation: element("span", {}, nameOf(one), " ", Object.assign(addLink(basket, one.item), { tabIndex: 0 })),
       route: [{ type: "SIMILAR_ITEM", label: number(one.score), forwards: true, kind: "item", id: one.item, title: one.title }],
     }));
   return { heading: ["What goes with it"], verdict: [terms.length ? "" : "No edge leads from it to an item that could be listed."], terms };

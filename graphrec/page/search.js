@@ -1,6 +1,6 @@
 // The search box and the filter box.
 
-import { address, currentView, subjectAddress } from "./address.js";
+import { address, basketAddress, currentView, subjectAddress } from "./address.js";
 import { call } from "./api.js";
 import { $, element, fillList, nameOf, onSubmit, reporting, row } from "./dom.js";
 
@@ -9,14 +9,22 @@ const MOST_FOUND = 1000;
 
 export const foundRow = (found) => row(subjectAddress(found.kind, found.id), nameOf(found), found.kind);
 
+function rowInView(found) {
+  const { user, item: basket } = currentView();
+  if (found.kind === "item" && user) return row(address({ why: found.id }), nameOf(found), "item: why, or rate");
+  const listed = foundRow(found);
+  if (found.kind === "item" && basket) listed.append(addLink(basket, found.id));
+  return listed;
+}
+
+export const addLink = (basket, item) => element("a", { href: basketAddress([...basket, item]), className: "add", tabIndex: -1 }, "Add to basket");
+
 async function search(n = FIRST_FOUND) {
   const text = $("#search").text.value.trim();
   const found = text ? await call("search", { text, n: n + 1 }) : [];
   if (text !== $("#search").text.value.trim()) return;
   const shown = ["user", "item"].flatMap((kind) => found.filter((one) => one.kind === kind).slice(0, n));
-  const rows = shown.map((one) =>
-    one.kind === "item" && currentView().user ? row(address({ why: one.id }), nameOf(one), "item: why, or rate") : foundRow(one),
-  );
+  const rows = shown.map(rowInView);
   if (shown.length < found.length && 4 * n < MOST_FOUND) rows.push(moreRow(4 * n, rows.length));
   if (text && !found.some((one) => one.kind === "user" && one.id === text)) {
     rows.push(row(subjectAddress("user", text), text, "start as a new user"));

@@ -16,10 +16,26 @@ export function showWhy({ heading, verdict, controls = [], terms = [], sum = fal
   const strongestFirst = terms.toSorted((a, b) => Math.abs(b.contribution) - Math.abs(a.contribution));
   showTerms(strongestFirst, FIRST_TERMS);
   $("#why tfoot").replaceChildren(...(sum && terms.length ? [termRow(total(terms), "The score")] : []));
+  $("#kinds").replaceChildren(...(sum ? evidenceBars(terms) : []));
   drawn = terms.filter((term) => term.route.length);
   $("#paths").hidden = $("#legend").hidden = !drawn.length;
   $("#transforms").hidden = !drawn.some((term) => term.route.some((hop) => hop.type === "PREDICTS"));
   draw();
+}
+
+function kindOf({ route }) {
+  if (!route.length) return "Other";
+  if (route.length === 1) return "Their own history with it";
+  if (route[0].kind === "cluster") return route[0].id === "everyone" ? "What everyone chooses" : "Their group of users";
+  return route[0].kind === "user" ? "Other users" : "Items in their history";
+}
+
+// The score by kind of evidence, if it has several.
+function evidenceBars(terms) {
+  const kinds = [...new Set(terms.map(kindOf))].map((kind) => [kind, total(terms.filter((term) => kindOf(term) === kind))]);
+  const max = Math.max(...kinds.map(([, part]) => Math.abs(part)));
+  const bar = ([kind, part]) => element("li", {}, element("meter", { max, value: Math.abs(part), className: part < 0 ? "against" : "" }), ` ${number(part)} ${kind}`);
+  return kinds.length > 1 ? kinds.sort((a, b) => b[1] - a[1]).map(bar) : [];
 }
 
 const termRow = (value, ...words) => element("tr", {}, element("td", {}, number(value)), element("td", {}, ...words));

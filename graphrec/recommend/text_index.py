@@ -95,7 +95,7 @@ class TextIndex:
 
     @cached_property
     def _lengths(self) -> Integers:
-        return self.bare.str.len().to_numpy(np.int64)
+        return np.asarray(self.bare.str.len(), np.int64)
 
     def close_to(self, wanted: "TextIndex", count: int) -> Integers:
         """The texts that are most like the wanted one, in up to `count` spellings."""

@@ -203,9 +203,17 @@ class Scale(TypedDict):
 
 class Overview(Scale):
     model: str | None
+    item_models: list[str]
     kind: Kind
     step: float | None
     properties: list[str]
+
+
+class Count(TypedDict):
+    kind: str
+    name: str
+    count: int
+    details: str
 
 
 class Value(TypedDict):

@@ -33,6 +33,15 @@ def question_routes(graph: Graph) -> APIRouter:
         """The best items for a user."""
         return list(listed(dict(asked)))
 
+    @router.get("/far")
+    @threaded
+    def far(asked: Annotated[messages.UserList, Query()]) -> list[messages.Listed]:
+        """A user's best items among those that only a path of two or more users reaches."""
+        if (near := graph.near_items(asked.user, model=asked.model)) is None:
+            return []
+        rows = listed(dict(asked) | {"deny": asked.deny + near})
+        return [row for row in rows if row["source"] == "model"]
+
     @router.get("/basket")
     @threaded
     def basket(asked: Annotated[messages.BasketList, Query()]) -> list[messages.Listed]:
@@ -89,6 +98,12 @@ def question_routes(graph: Graph) -> APIRouter:
     def values(asked: Annotated[messages.PropertyQuestion, Query()]) -> list[messages.Value]:
         """The commonest values of an item property, after any that is `like` a mistyped one."""
         return list(_records(graph.property_values(asked.property, asked.like, asked.n)))
+
+    @router.get("/info")
+    @threaded
+    def info() -> list[messages.Count]:
+        """How many users, items, ratings and edges the graph holds."""
+        return list(_records(graph.info()))
 
     @router.get("/models")
     @threaded

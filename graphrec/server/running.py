@@ -65,7 +65,7 @@ def serve(target: str | None, settings: Settings, ready: Callable[[str], None] =
         listener = cleanup.enter_context(_listen(settings))
         if settings.workers == 1:
             config = _config(_application(target, settings), settings)
-            run = partial(uvicorn.Server(config).run, [listener])
+            run: Callable[[], None] = partial(uvicorn.Server(config).run, [listener])
         else:
             with connect(target) as graph:
                 graph.overview()  # A wrong --db fails here, once, and not in every worker.
