@@ -167,9 +167,11 @@ def test_search_finds_the_known_films_first_and_forgives_a_slip(graph):
         expect(page.locator("#subject h1")).to_have_text(titles[11])
 
 
-def test_a_shops_timeline_evidence_and_basket(graph):
+def test_a_shops_timeline_evidence_slots_and_basket(graph):
     graph.load(sample.ORDERS, items=sample.PRODUCTS)
     graph.build()
+    graph.build("popular")
+    graph.set_slot("email", model="popular", include_seen=True, deny="honey")
     ratings = graph.ratings()
     user = ratings.users[np.argmax(ratings.user_counts)]
     events = graph.history(user, events=True)
@@ -184,6 +186,13 @@ def test_a_shops_timeline_evidence_and_basket(graph):
         best = graph.recommend(user).iloc[0]
         assert sum(float(part) for part, _ in parts) == pytest.approx(best["score"], rel=0.01)
         save_picture(page, "shop")
+
+        page.get_by_label("The slot").select_option("email")
+        expect(page.get_by_label("The left model")).to_have_value("popular")
+        emailed = graph.recommend(user, slot="email")["title"].tolist()
+        expect(page.locator("#left li span")).to_have_text(emailed)
+        page.go_back()
+        expect(page.locator("#why h2")).to_have_text(f"Why {best['title']}")
 
         page.locator("#why h2 a").click()
         page.locator("#why").get_by_text("Add to basket").first.click()

@@ -129,6 +129,37 @@ def test_a_token_guards_all_data_and_is_needed_beyond_loopback(graph, cli):
         assert client.get("models", headers={"authorization": "Bearer sesame"}).status_code == 200
 
 
+def test_slots_and_filters_answer_alike_from_the_database_and_from_memory(graph):
+    graph.load(sample.RATINGS, items=sample.FILMS)
+    with served() as client:
+        graph.build("item-knn", "popular")  # After the server's start, so it holds nothing yet.
+        rules = {"model": "item-knn", "deny": ["signal-lost"], "max_per": ["genres=2"]}
+        client.put("slots/cart", json=rules).raise_for_status()
+        (slot,) = client.put("slots/cart", json={"spread": True}).json()
+        assert slot.items() >= rules.items() and slot["spread"] is True
+        assert client.get("slots").json() == [slot]
+        assert client.put("slots/cart", json={"model": "none"}).status_code == 404
+        expected = {
+            "recommend?user=Bob&slot=cart": graph.recommend_rows("Bob", slot="cart"),
+            "basket?item=cold-orbit&item=%E8%8C%B6&slot=cart": graph.recommend_rows(
+                basket="cold-orbit", slot="cart"
+            ),
+            "basket?slot=cart": graph.recommend_rows(basket=[], slot="cart"),
+            "similar?item=cold-orbit&max_per=genres%3D1": graph.similar_rows(
+                "cold-orbit", max_per="genres=1"
+            ),
+        }
+        for _ in range(15):
+            for path, rows in expected.items():
+                answer = client.get(path)
+                assert rows and answer.json() == list(map(pytest.approx, rows)), path
+                unknown = json.loads(answer.headers.get("x-unknown-items", "[]"))
+                assert unknown == ["茶"] * ("%E8" in path)
+        assert client.get("recommend?user=Bob&slot=cart&slot=cart").status_code == 422
+        assert client.delete("slots/cart").json() == []
+        assert client.get("recommend?user=Bob&slot=cart").status_code == 404
+
+
 def test_events_count_once_however_often_they_are_sent(graph):
     graph.load(pd.DataFrame({"user": "u", "item": ["a", "b"], "event": ["view", "buy"], "qty": 1}))
     details = {"event": "buy", "order": 7, "count": 2, "timestamp": "2024-01-31T09:30:00"}

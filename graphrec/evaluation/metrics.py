@@ -89,7 +89,9 @@ def _error_sums(model: Model, test: Ratings) -> dict[str, Floats]:
     """Each user's totals over their test ratings. An item marked as unrated has no error."""
     rated = ~np.isnan(test.seen.values)
     users, items = row_numbers(test.seen.starts)[rated], test.seen.indices[rated]
-    predictions, _, sources = model.predict_numbered(users.astype(np.int64), items.astype(np.int64))
+    times = None if test.times is None else test.times[rated]
+    pairs = users.astype(np.int64), items.astype(np.int64)
+    predictions, _, sources = model.predict_numbered(*pairs, times)
     misses = predictions - test.seen.values[rated]
     sums = {
         "predicted": np.ones(len(users)),

@@ -14,6 +14,8 @@ Space = dict[str, Sequence[Any]]
 
 def scoring_only(method: Method) -> frozenset[str]:
     """The parameters whose change leaves the edges as they are. Learned edges are fitted for a k."""
+    if method.name.endswith("blend"):  # It learns its weights for the settings that it has.
+        return frozenset()
     return frozenset({"damping", "learn"} if "learn" in method.declared() else {"k", "damping"})
 
 
@@ -49,6 +51,7 @@ def search_space(method: Method, ratings: Ratings, predicting: bool) -> Space:
             "transform": ["shift", "signed", "linear"],
             "hort_fraction": [0.02, 0.05, 0.1, 0.2, 0.4],
             "hort_count": [3, 5, 10, 20, 40],
+            "min_evidence": [0, 0.5, 1, 1.3, 1.65, 2],
             "beta": _steps(0.5 * star, 2 * star, 7),
         },
         "trust": {"keep": keep, "shrink": shrink, "max_depth": [1, 2, 3]},

@@ -9,7 +9,7 @@ import pandas as pd
 
 from graphrec import progress
 from graphrec.core.ratings import Ratings
-from graphrec.core.scoring import spec_of
+from graphrec.core.scoring import spec_of, spell
 from graphrec.errors import DataError, UsageError, choices_hint, missing_extra
 from graphrec.evaluation.metrics import LIST_METRICS, Criteria, judge, summary
 from graphrec.evaluation.spaces import Space, scoring_only, search_space
@@ -122,6 +122,8 @@ def tune(
     }
     if not space:
         raise UsageError(f"{method} leaves nothing to tune.")
+    if "baseline" in kind.declared() and "damping" in space:  # Stating damping would switch it off.
+        stated = stated | {"baseline": spell(start.for_data(train).parameters()["baseline"])}
     validator = _Validator(folds, metric, Criteria(n, relevant, include_seen))
 
     verbosity = optuna.logging.get_verbosity()

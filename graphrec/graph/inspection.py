@@ -128,8 +128,8 @@ class InspectionMethods(GraphBase):
 
         Example:
             >>> graph.export("edges.csv", "item-knn")
-            >>> pd.read_csv("edges.csv")["type"].unique().tolist()
-            ['SIMILAR_ITEM']
+            >>> pd.read_csv("edges.csv")["type"][0]
+            'SIMILAR_ITEM'
         """
         if backup.is_backup(path):
             if model is not None or user is not None:

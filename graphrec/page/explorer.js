@@ -19,17 +19,26 @@ const render = () =>
     const turn = ++rendering;
     const view = currentView();
     $("#filter").where.value = view.where ?? "";
-    const [overview, models] = await Promise.all([call("overview"), call("models")]);
+    const [overview, models, slots] = await Promise.all([call("overview"), call("models"), call("slots")]);
+    overview.model = slots.find(({ slot }) => slot === view.slot)?.model ?? overview.model;
     const show = await (view.user || view.item ? subjectView : welcomeView)(view, overview, models);
     if (turn !== rendering) return; // A later click has overtaken this one.
     keepingFocus(() => {
       $("main").hidden = !(view.user || view.item);
       $("#welcome").hidden = !$("main").hidden;
       $("#properties").replaceChildren(...overview.properties.map((name) => element("option", { value: `${name}=` })));
+      showSlots(slots, view.slot);
       report(null);
       show();
     });
   });
+
+function showSlots(slots, current) {
+  const named = slots.map(({ slot }) => slot).filter((slot) => slot !== "default");
+  const option = (value) => element("option", { value, selected: value === current }, `Slot: ${value || "default"}`);
+  $("#slot").replaceChildren(...["", ...named].map(option));
+  $("#slot").hidden = !named.length;
+}
 
 async function subjectView(view, overview, allModels) {
   const models = allModels.filter((model) => view.user || overview.item_models.includes(model.model));
@@ -57,7 +66,7 @@ function listsOf(view, preferred, models) {
   const sides = Object.entries({ left, right }).filter(([, model]) => model);
   return Promise.all(
     sides.map(async ([side, model]) => {
-      const asked = { model, where: view.where, user: view.user, item: view.item };
+      const asked = { model, slot: view.slot, where: view.where, user: view.user, item: view.item };
       const hasPaths = view.user && models.find((one) => one.model === model).edge_type === "PREDICTS";
       try {
         const [rows, far] = await Promise.all([call(view.user ? "recommend" : "basket", asked), hasPaths ? call("far", { ...asked, n: MOST_FAR }) : []]);
@@ -116,8 +125,9 @@ function neighbourPanel(basket, name, rows) {
 async function emptyPanel(view, column) {
   const heading = ["Nothing to list"];
   if (!column) return { heading, verdict: [`No model can answer this yet. Run graphrec build${view.user ? "" : " item-ridge"}.`] };
-  if (column.error) return { heading, verdict: [column.error.message] };
-  return { heading, verdict: view.where ? await filterAdvice(view.where) : ["No other item is left."] };
+  const advice = view.where && (await filterAdvice(view.where));
+  const none = view.where ? `No item that could be listed passes the filter ${view.where}.` : "No other item is left.";
+  return { heading, verdict: advice || [column.error?.message ?? none] };
 }
 
 startSearch();
@@ -125,6 +135,7 @@ onSubmit($("#login"), (form) => {
   rememberToken(form.token.value);
   return render();
 });
+$("#slot").onchange = ({ target }) => (location.hash = address({ slot: target.value, left: null, by: null, why: null }));
 $("#retry").onclick = reporting(render);
 addEventListener(
   "hashchange",

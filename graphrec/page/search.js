@@ -49,13 +49,11 @@ function closeSearch() {
   $("#found").hidden = true;
 }
 
-// Why a filter lets nothing through, and the conditions that would.
+// If no item has the value that a filter asks for: the values that they do have.
 export async function filterAdvice(where) {
   const [, property, like] = where.match(/^([^=!<>]+)=(.+)$/) ?? [];
   const values = property ? await call("values", { property, like, n: 20 }).catch(() => []) : [];
-  if (!values.length || values[0].value.toLowerCase() === like.trim().toLowerCase()) {
-    return [`No item that could be listed passes the filter ${where}.`];
-  }
+  if (!values.length || values[0].value.toLowerCase() === like.trim().toLowerCase()) return null;
   const link = ({ value }) => element("a", { href: address({ where: `${property}=${value}` }) }, value);
   const guess = values[0].close ? ["Did you mean ", link(values[0]), "? "] : [];
   const choices = values.flatMap((one) => [", ", link(one)]).slice(1);

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Body, Query
 
 from graphrec.graph import Graph
 from graphrec.server import messages
+from graphrec.server.questions import records
 from graphrec.server.refresher import Refresher
 from graphrec.server.threads import in_threads
 
@@ -51,6 +52,20 @@ def change_routes(graph: Graph, refresher: Refresher) -> APIRouter:
         for rows in _by_properties(items):
             graph.load(items=rows, item_columns=list(rows.columns))
         return {"items": len({item.id for item in items})}
+
+    @router.put("/slots/{name}")
+    @slowly
+    def set_slot(name: messages.Name, rules: messages.Rules) -> list[messages.Slot]:
+        """Make or change a slot, and list them all. What is left out stays as it is."""
+        graph.set_slot(name, **rules.model_dump(exclude_unset=True))
+        return list(records(graph.slots()))
+
+    @router.delete("/slots/{name}")
+    @slowly
+    def drop_slot(name: messages.Name) -> list[messages.Slot]:
+        """Delete a slot, and list the others. Its model stays."""
+        graph.drop_slot(name)
+        return list(records(graph.slots()))
 
     @router.post("/forget")
     @slowly

@@ -10,7 +10,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY, MAX_BATCH_BODY = 16 << 10, 4 << 20
-_BATCH_ROUTES = {"/events", "/items", "/forget"}
+_BATCH_ROUTES = ("/events", "/items", "/forget", "/slots/")
 _READING = {"GET", "HEAD"}
 # What holds no data: the page's files, the API's description and the health check.
 _PUBLIC = re.compile(r"/(health|openapi\.json|(vendor/)?[\w.]+\.(html|css|js))?")
@@ -83,7 +83,7 @@ def with_body_limits(app: ASGIApp) -> ASGIApp:
     large = RequestBodyLimitMiddleware(app, max_body_size=MAX_BATCH_BODY)
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
-        limited = large if route_path(scope) in _BATCH_ROUTES else small
+        limited = large if route_path(scope).startswith(_BATCH_ROUTES) else small
         # No route reads the body of a question.
         await (app if scope.get("method") in _READING else limited)(scope, receive, send)
 

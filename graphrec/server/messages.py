@@ -28,15 +28,26 @@ class _Request(BaseModel):
 
 
 class _Question(_Request):
-    model: Name | None = Field(None, description="By default the newest that suits the question")
+    model: Name | None = Field(None, description="By default the slot's, or the newest that suits")
 
 
-class _ListQuestion(_Question):
-    n: Length = 10
+class Rules(_Question):
+    """A model and filters: what a slot stores, and what a question may add."""
+
     allow: Names | None = Field(None, description="List only these items")
     deny: Names = Field([], description="Never list these items")
     where: list[Name] = Field([], max_length=20, description="Such as genres=Comedy or year>=1990")
     include_seen: bool = False
+    max_per: list[Name] = Field([], max_length=20, description="Such as brand=2")
+    spread: bool = Field(False, description="Pass over items whose titles are much alike")
+
+
+class _ItemsQuestion(Rules):
+    n: Length = 10
+    slot: Name | None = Field(None, description="Its model and rules apply")
+
+
+class _ListQuestion(_ItemsQuestion):
     explain: bool = Field(False, description=f"Add `because`, for n up to {MAX_EXPLAINED}")
 
 
@@ -45,7 +56,7 @@ class UserList(_ListQuestion):
 
 
 class BasketList(_ListQuestion):
-    item: Names = Field(description="Repeat it for each item in the basket")
+    item: Names = Field([], description="Repeat it for each item in the basket, the latest last")
 
 
 class Pair(_Request):
@@ -61,10 +72,9 @@ class Why(PairQuestion):
     of: Literal["score", "prediction"] = "score"
 
 
-class Neighbours(_Question):
+class Neighbours(_ItemsQuestion):
     item: Name | None = None
     user: Name | None = None
-    n: Length = 10
 
 
 class PropertyQuestion(_Request):
@@ -133,7 +143,7 @@ class Neighbour(TypedDict, total=False):
     item: str
     title: str | None
     weight: float
-    overlap: int
+    overlap: int | None
     s: float
     t: float
     error: float
@@ -207,6 +217,18 @@ class Overview(Scale):
     kind: Kind
     step: float | None
     properties: list[str]
+
+
+class Slot(TypedDict):
+    slot: str
+    model: str | None
+    rating_model: str | None
+    allow: list[str] | None
+    deny: list[str]
+    where: list[str]
+    include_seen: bool
+    max_per: list[str]
+    spread: bool
 
 
 class Count(TypedDict):

@@ -1,10 +1,11 @@
 """The routes that read. Each calls one `Graph` method, and none takes Cypher."""
 
+import json
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from graphrec.errors import UsageError
 from graphrec.graph import Graph
@@ -12,7 +13,7 @@ from graphrec.server import messages
 from graphrec.server.threads import in_threads
 
 
-def _records(frame: pd.DataFrame) -> Any:
+def records(frame: pd.DataFrame) -> Any:
     names = list(frame.columns)
     rows = np.where(frame.isna(), np.array(None), frame.to_numpy(object)).tolist()
     return [dict(zip(names, row, strict=True)) for row in rows]
@@ -44,21 +45,26 @@ def question_routes(graph: Graph) -> APIRouter:
 
     @router.get("/basket")
     @threaded
-    def basket(asked: Annotated[messages.BasketList, Query()]) -> list[messages.Listed]:
-        """The best items to go with some others."""
-        return list(listed(dict(asked)))
+    def basket(
+        asked: Annotated[messages.BasketList, Query()], response: Response
+    ) -> list[messages.Listed]:
+        """The best items to go with some others. The header X-Unknown-Items names any passed over."""
+        rows = listed(dict(asked))
+        if rows.unknown_items:
+            response.headers["X-Unknown-Items"] = json.dumps(rows.unknown_items)
+        return list(rows)
 
     @router.get("/predict")
     @threaded
     def predict(asked: Annotated[messages.PairQuestion, Query()]) -> list[messages.Prediction]:
         """A predicted rating."""
-        return list(_records(graph.predict(**dict(asked))))
+        return list(records(graph.predict(**dict(asked))))
 
     @router.get("/similar")
     @threaded
     def similar(asked: Annotated[messages.Neighbours, Query()]) -> list[messages.Neighbour]:
         """The strongest neighbours of an item, or of a user."""
-        return list(_records(graph.similar(**dict(asked))))
+        return list(records(graph.similar(**dict(asked))))
 
     @router.get("/explain", response_model=list[messages.Term])
     @threaded
@@ -70,7 +76,7 @@ def question_routes(graph: Graph) -> APIRouter:
     @threaded
     def history(user: messages.Name, events: bool = False) -> list[messages.Rated]:
         """What a user has rated or, with `events`, each of their events. The latest come first."""
-        return list(_records(graph.history(user, events=events)))
+        return list(records(graph.history(user, events=events)))
 
     @router.get("/search")
     @in_threads(2)  # Searches take turns, and wait while their index is built.
@@ -78,7 +84,7 @@ def question_routes(graph: Graph) -> APIRouter:
         text: Annotated[str, Query(max_length=200)] = "", n: messages.Length = 10
     ) -> list[messages.Found]:
         """Users and items by the start of the words in their ids and titles."""
-        return list(_records(graph.search(text, n)))
+        return list(records(graph.search(text, n)))
 
     @router.get("/scale")
     @threaded
@@ -97,18 +103,24 @@ def question_routes(graph: Graph) -> APIRouter:
     @threaded
     def values(asked: Annotated[messages.PropertyQuestion, Query()]) -> list[messages.Value]:
         """The commonest values of an item property, after any that is `like` a mistyped one."""
-        return list(_records(graph.property_values(asked.property, asked.like, asked.n)))
+        return list(records(graph.property_values(asked.property, asked.like, asked.n)))
+
+    @router.get("/slots")
+    @threaded
+    def slots() -> list[messages.Slot]:
+        """Each slot's models and rules."""
+        return list(records(graph.slots()))
 
     @router.get("/info")
     @threaded
     def info() -> list[messages.Count]:
         """How many users, items, ratings and edges the graph holds."""
-        return list(_records(graph.info()))
+        return list(records(graph.info()))
 
     @router.get("/models")
     @threaded
     def models() -> list[messages.StoredModel]:
         """The stored models, newest first, with the number of changes that each lacks."""
-        return list(_records(graph.models()))
+        return list(records(graph.models()))
 
     return router
