@@ -129,6 +129,7 @@ def options_of(command, words=()):
 
 def test_no_repeated_option_is_ignored(cli, tmp_path):
     repeats = [*options_of(main), ["query", "RETURN $a", "-p", "a=1", "--param=a=2"]]
+    repeats.append(["slot", "set", "cart", "--spread", "--no-spread"])
     assert len(repeats) > 50
     for arguments in repeats:
         assert "Give it once" in cli(*arguments, code=2).stderr

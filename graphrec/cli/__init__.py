@@ -34,11 +34,10 @@ def _refuse_repeats(command: click.Command, arguments: list[str]) -> None:
     ctx = click.Context(command, resilient_parsing=True, **command.context_settings)
     _, rest, given = command.make_parser(ctx).parse_args(list(arguments))
     for option, times in Counter(given).items():
-        if (
-            times > 1
-            and isinstance(option, click.Option)
-            and not (option.multiple or option.is_flag)
-        ):
+        if times == 1 or not isinstance(option, click.Option) or option.multiple:
+            continue
+        # A plain flag means the same however often it is given. One with an opposite may not.
+        if option.secondary_opts or not option.is_flag:
             raise click.UsageError(f"{option.opts[-1]} takes one value. Give it once.")
     if isinstance(command, click.Group) and rest and (inner := command.get_command(ctx, rest[0])):
         _refuse_repeats(inner, rest[1:])

@@ -7,9 +7,14 @@ from graphrec.graph.base import GraphBase
 from graphrec.recommend.fallbacks import check_length
 from graphrec.recommend.frames import history_frame
 from graphrec.recommend.search import Finder
+from graphrec.store.protocol import Store
 
 
 class LookupMethods(GraphBase):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._finder = Finder()
+
     def _clear_memory(self) -> None:
         super()._clear_memory()
         self._finder = Finder()
