@@ -12,6 +12,7 @@ import yaml
 
 import graphrec
 from graphrec import DataError, UsageError, sample
+from graphrec.core.synthetic import synthetic_ratings
 from graphrec.store.neo4j import edges as neo4j_edges
 from tests.conftest import ROOT, only_embedded, only_neo4j
 from tests.neo4j_server import free_port
@@ -242,3 +243,26 @@ def test_a_question_learns_of_the_header_and_the_models_in_one_trip(graph, caplo
     with caplog.at_level(logging.DEBUG, "graphrec.cypher"), graph._store.reading() as session:
         assert [record.name for record in session.models()] == ["user-knn"]
     assert [record.name for record in caplog.records].count("graphrec.cypher") == 1
+
+
+@only_neo4j
+def test_a_large_blend_is_refreshed_where_it_matters_and_exactly_after_a_forget(graph, monkeypatch):
+    monkeypatch.setattr("graphrec.store.neo4j.models._MOST_EXACT_EDGES", 100)
+    frame = synthetic_ratings(6000)
+    graph.load(frame[3:])
+    graph.build("blend")
+    graph.load(frame)
+    ((written, edges),) = graph.refresh()[["written", "edges"]].to_numpy()
+    assert 0 < written < edges / 3
+
+    def stored_and_rebuilt():
+        return graph.model(), graphrec.method("blend").fit(graph.ratings(described=True))
+
+    stored, rebuilt = (model.recommend(n=10)[["user", "item"]] for model in stored_and_rebuilt())
+    assert len(stored.merge(rebuilt)) > 0.95 * len(rebuilt)
+    graph.forget(frame["user"][0])
+    stored, rebuilt = (
+        model.edges.sort_values(["source", "target"], ignore_index=True)
+        for model in stored_and_rebuilt()
+    )
+    pd.testing.assert_frame_equal(stored, rebuilt)

@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from graphrec import progress
-from graphrec.core.edges import EDGE_TYPES, Edges, difference, ids_of
+from graphrec.core.edges import EDGE_TYPES, IN_CLUSTER, LEADS_TO, Edges, difference, ids_of
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings
 from graphrec.errors import StoreError
-from graphrec.kernels.arrays import Indices
+from graphrec.kernels.arrays import Indices, pair_numbers
 from graphrec.store.neo4j.data import node_step, run_step
 from graphrec.store.neo4j.edges import End, batch_for, delete_relationships, write_relationships
 from graphrec.store.neo4j.server import DRIVER_ERRORS, is_full, send
@@ -33,8 +33,12 @@ from graphrec.store.schema import MARKERS, VARIABLES
 if TYPE_CHECKING:
     from graphrec.store.neo4j.session import Neo4jSession
 
+Patch = tuple[Edges, Edges, Edges]  # Those that are gone, changed and new.
+
 # A refresh is one transaction, which must fit a small heap. With more to change, it rebuilds.
 _MOST_PATCHED_EDGES = 150_000
+# With more to change than this, a blend keeps the edges that moved by under _DRIFT of their size.
+_MOST_EXACT_EDGES, _DRIFT = 20_000, 0.05
 _SWITCH = (
     f"MATCH (g:Graphrec) MERGE (m:{MARKERS['Model']} {{name: $model.name}}) "
     "SET m:Model, m += $model, g.debris = $debris"
@@ -84,15 +88,12 @@ def patch_model(
     ratings: Ratings,
 ) -> tuple[ModelRecord, int] | None:
     """Write only the edges that differ, in one transaction. None if a rebuild is the better way."""
-    # Clusters and biases follow every rating, so no edge at one would stay as it is.
-    if any(edges.type.source != edges.type.target for edges in edge_sets):
-        return None
-    patches = [difference(session.edges(old, new.type, ratings), new) for new in edge_sets]
-    size = sum(len(part) for patch in patches for part in patch)
-    if size > _MOST_PATCHED_EDGES:
+    if (patches := _patches(session, old, edge_sets, ratings)) is None:
         return None
     clear_debris(session)
     record = replace(record, build=old.build, edges={e.type.name: len(e) for e in edge_sets})
+    for _, _, added in patches:
+        run_step(session.writer, node_step(cluster_nodes(record, added)))
     constants, statements = {"model": record.name, "build": record.build}, []
     for gone, changed, added in patches:
         found = f"MATCH (a)-[e:{gone.type.name} {{build: $build}}]->(b)"
@@ -119,7 +120,52 @@ def patch_model(
         _raise_if_full(session, record, error)
         raise
     session.rows(_MARK, {"name": record.name, "wait": None})
-    return record, size
+    return record, _size(patches)
+
+
+def _patches(
+    session: "Neo4jSession", old: ModelRecord, edge_sets: Sequence[Edges], ratings: Ratings
+) -> list[Patch] | None:
+    # Clusters follow every rating, so few edges of a model that scores by them would stay.
+    by_clusters = IN_CLUSTER.name in old.edges or old.scoring.rule in ("everyone", "baseline")
+    if by_clusters or list(old.edges) != [edges.type.name for edges in edge_sets]:
+        return None
+    pairs = [(session.edges(old, new.type, ratings), new) for new in edge_sets]
+    if any(stored.properties.keys() != new.properties.keys() for stored, new in pairs):
+        return None
+    patches = [difference(*pair) for pair in pairs]
+    if _size(patches) > _MOST_EXACT_EDGES and LEADS_TO.name in old.edges:
+        ((forgot,),) = session.run("MATCH (m:Model {name: $name}) RETURN m.forgot", name=old.name)
+        patches = patches if forgot else [difference(a, _without_drift(a, b)) for a, b in pairs]
+    return patches if _size(patches) <= _MOST_PATCHED_EDGES else None
+
+
+def _without_drift(stored: Edges, new: Edges) -> Edges:
+    """A blend's new edges, with the stored weights for those that moved too little to matter.
+
+    Every event moves nearly every weight a little. They are compared with what is stored, so
+    small moves add up until they count.
+    """
+    if new.type != LEADS_TO or not len(stored):
+        return new
+    pairs = [pd.Index(pair_numbers(edges.sources, edges.targets)) for edges in (stored, new)]
+    places = pairs[0].get_indexer(pairs[1])
+    before = {key: values[places] for key, values in stored.properties.items()}
+    weights = [key for key, kind in new.type.properties.items() if kind is float]
+    moved = np.sum([np.abs(new.properties[key] - before[key]) for key in weights], axis=0)
+    size = np.sum([np.abs(new.properties[key]) for key in weights], axis=0)
+    stays = (places >= 0) & (moved <= _DRIFT * np.maximum(size, np.median(size)))
+    kept = {key: np.where(stays, before[key], values) for key, values in new.properties.items()}
+    return replace(new, properties=kept)
+
+
+def _size(patches: list[Patch]) -> int:
+    return sum(len(part) for patch in patches for part in patch)
+
+
+def note_forgetting(session: "Neo4jSession") -> None:
+    """Make the next refresh of each model exact, so that nothing of what is deleted stays in it."""
+    session.run("MATCH (m:Model) SET m.forgot = true")
 
 
 def drop_model(session: "Neo4jSession", record: ModelRecord) -> None:
@@ -173,7 +219,7 @@ def _ends(session: "Neo4jSession", edges: Edges, ratings: Ratings, build: int) -
 
 
 def _properties(record: ModelRecord) -> dict[str, Any]:
-    return record.to_properties() | plain_settings(record)
+    return record.to_properties() | plain_settings(record) | {"forgot": None}
 
 
 def _creation(edges: Edges) -> str:

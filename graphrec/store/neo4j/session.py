@@ -190,6 +190,7 @@ class Neo4jSession(Session):
 
     def drop_nodes(self, label: Label, ids: Sequence[str]) -> None:
         models.clear_debris(self)
+        models.note_forgetting(self)
         if not self.require_data().attachment:
             return data.delete_nodes(self.writer, label, ids)
         node = VARIABLES[label]
