@@ -17,11 +17,19 @@ from graphrec.store.printed import on_current_build, with_values
 from graphrec.store.protocol import Session
 from graphrec.store.records import ModelRecord
 
+# The statements for applications, with the parameters that these give, and their titles.
+APP_QUERIES = {
+    "app_recommend": ("user, n", "For an application: a user's list"),
+    "app_basket": ("basket, n", "For an application: the list for a basket, the latest item last"),
+    "app_similar": ("item, n", "For an application: the items that go with one"),
+}
+
 
 def describe_queries() -> pd.DataFrame:
     """The name, parameters and title of every query in the library."""
     files = {name: library.read(name, "neo4j") for name in library.names()}
     rows = [(name, ", ".join(file.examples), file.title) for name, file in files.items()]
+    rows = [(name, *described) for name, described in APP_QUERIES.items()] + rows
     return pd.DataFrame(rows, columns=["query", "parameters", "title"])
 
 
@@ -34,6 +42,15 @@ def browser_style() -> str:
 
 def filled_in(session: Session, name: str, given: Mapping[str, Any]) -> str:
     """A parameter that is not given comes from the model if it can, or else from the file."""
+    if name in APP_QUERIES:
+        from graphrec.app_queries import app_query
+
+        for key in given.keys() - {"model", "slot"}:
+            raise UsageError(
+                f"{name} is printed with a model or a slot, and no '{key}': "
+                f"the application gives {APP_QUERIES[name][0]} as parameters."
+            )
+        return f"// {APP_QUERIES[name][1]}\n{app_query(session, name, **given)}"
     file = library.read(name, session.dialect)
     values = dict(file.examples)
     for key, value in given.items():

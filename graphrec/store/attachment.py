@@ -8,6 +8,12 @@ from graphrec.core.events import GUEST_PREFIX
 from graphrec.core.ids import Label
 from graphrec.core.scale import Kind
 
+_RAW_TIME = """CASE WHEN time IS NULL THEN ''
+    WHEN time IS :: ZONED DATETIME THEN time.epochSeconds
+    WHEN time IS :: LOCAL DATETIME THEN datetime({datetime: time, timezone: 'UTC'}).epochSeconds
+    WHEN time IS :: DATE THEN datetime({date: time, timezone: 'UTC'}).epochSeconds
+    WHEN time IS :: INTEGER | FLOAT | STRING THEN time ELSE '' END"""
+
 
 def quote(name: str) -> str:
     """A label, type or property name that stays a name, whatever it holds."""
@@ -42,6 +48,15 @@ class Route(NamedTuple):
         # A guest is the order's own node, which is no step away.
         steps = "{0,1}" if label else ""
         return f"-[{placed}:{quote(self.placed)}]->{steps}({order}{label}){last}"
+
+    def raw_time(self, edge: str, order: str, placed: str) -> str:
+        """Cypher for the time in a `pattern`: a date in seconds, a number or text as it is, or ''."""
+        if self.time is None:
+            return "''"
+        first = f"{placed}[0]" if self.order_label else placed
+        places = (edge, order, first) if self.placed else (edge,)
+        found = ", ".join(f"{place}.{quote(self.time)}" for place in places)
+        return f"head([time IN [coalesce({found})] | {_RAW_TIME}])"
 
     def reversed_pattern(self, edge: str = "") -> str:
         """The same, from the item to the user."""

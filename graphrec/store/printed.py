@@ -37,9 +37,13 @@ def plain_settings(record: ModelRecord) -> dict[str, Any]:
     """
     scoring = record.scoring
     kind = "implicit" if record.scale.implicit else "ratings"
-    kept_by = "source" if scoring.kept_by_source else "target"
-    form = [scoring.rule, scoring.edge_type, scoring.rank, kind, kept_by]
-    return {"form": " ".join(form), "pivot": record.scale.pivot}
+    return {
+        "form": " ".join([scoring.rule, scoring.edge_type, scoring.rank, kind]),
+        "pivot": record.scale.pivot,
+        "high": record.scale.high,
+        "learned_names": list(scoring.learned),
+        "learned_values": list(map(float, scoring.learned.values())),
+    }
 
 
 def on_current_build(text: str) -> str:

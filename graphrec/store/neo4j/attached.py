@@ -21,12 +21,6 @@ from graphrec.store.neo4j.session import Neo4jSession, Runner
 from graphrec.store.protocol import DESCRIBED, Row
 from graphrec.store.records import Header
 
-# Dates become seconds in the server. Numbers and text come as they are.
-_TIME = """CASE WHEN time IS :: ZONED DATETIME NOT NULL THEN time.epochSeconds
-WHEN time IS :: LOCAL DATETIME NOT NULL THEN datetime({datetime: time, timezone: 'UTC'}).epochSeconds
-WHEN time IS :: DATE NOT NULL THEN datetime({date: time, timezone: 'UTC'}).epochSeconds
-WHEN time IS :: INTEGER NOT NULL | FLOAT NOT NULL | STRING NOT NULL THEN time ELSE '' END"""
-
 
 def open_session(server: Server, runner: Runner) -> Neo4jSession:
     """A session of the kind that the graph's header calls for."""
@@ -163,10 +157,7 @@ class AttachedSession(Neo4jSession):
         if names.kind == "ratings":
             clauses += names.one_per_pair("r", "i")
         if timed and route.time:
-            places = ["r", "o", "p[0]" if route.order_label else "p"][: 3 if route.placed else 1]
-            time = ", ".join(f"{place}.{quote(route.time)}" for place in places)
-            clauses += f" WITH *, coalesce({time}) AS time"
-            columns["time"] = _TIME
+            columns["time"] = route.raw_time("r", "o", "p")
         if ordered and route.placed:
             columns["order"] = "elementId(o)"
         found = self._lists_by_user(users, clauses, list(columns.values()))
