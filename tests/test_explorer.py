@@ -140,7 +140,8 @@ def test_terms_add_up_and_a_second_click_corrects_the_first(graph):
         expect(page.locator("#why tbody tr")).to_have_count(70)
 
         click(page, "3")
-        click(page, "3.5")
+        page.locator("#rate button").evaluate_all("all => [all[7], all[6]].map(one => one.click())")
+        settled(page)
         expect(page.locator("#rate [aria-pressed=true]")).to_have_text("3.5")
         ratings = graph.history("u1").set_index("item")["rating"]
         assert ratings["best"] == 3.5 and "dud" not in ratings

@@ -68,7 +68,7 @@ export const reporting = (action) => async (event) => {
 
 let waiting = 0;
 
-// While the page waits, it says so, and its rating buttons do nothing: they may be out of date.
+// While the page waits for the server, it says so.
 export const isBusy = () => waiting > 0;
 
 export async function whileBusy(action) {

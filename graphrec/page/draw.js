@@ -45,13 +45,15 @@ function drawPaths(container, terms) {
   // Names are inside the nodes and edges run between the columns, so neither covers the other.
   const nameWidth = Math.max(80, Math.min(160, container.clientWidth / (longest + 1) - 90));
   const gap = Math.max(nameWidth + 66, (container.clientWidth - nameWidth - 40) / longest);
+  const columnOf = (data) => nodes.filter((other) => other.column === data.column);
   const placed = nodes.map((data) => {
-    const column = nodes.filter((other) => other.column === data.column);
+    const column = columnOf(data);
     const y = ROW_HEIGHT * (column.indexOf(data) - (column.length - 1) / 2);
     const label = shortened(data.name, Math.floor(nameWidth / 3.3));
     const width = Math.min(nameWidth, 8 * label.length) + 12;
     return { data: { ...data, label, width }, position: { x: gap * data.column, y } };
   });
+  container.style.height = `${ROW_HEIGHT * Math.max(2, ...nodes.map((data) => columnOf(data).length))}px`;
   const sideFacing = (node, other) => (node.data("column") < other.data("column") ? "50% 0%" : "-50% 0%");
   return cytoscape({
     container,

@@ -5,17 +5,22 @@ import { element, isBusy, onSubmit, reporting, whileBusy } from "./dom.js";
 
 const MOST_BUTTONS = 21;
 
+let lastChange = Promise.resolve();
+
 // `rated` is the user's entry for the item, if any. `changed` is awaited after each change.
 export function rateControls(pair, overview, rated, changed) {
   const change = (method, values) =>
     whileBusy(async () => {
-      await call("rate", { ...pair, ...values }, method);
+      // Changes are sent in turn, so that the last click wins.
+      const send = () => call("rate", { ...pair, ...values }, method);
+      await (lastChange = lastChange.then(send, send));
       await changed();
     });
   const button = (label, method, values, ariaPressed) => {
-    // The second click of a double-click has a detail of 2.
-    const onclick = reporting((event) => event.detail > 1 || isBusy() || change(method, values));
-    return element("button", { onclick, ariaPressed }, label);
+    // A rating can safely be set twice. Adding or removing cannot, so those pass over the second
+    // click of a double-click, and any click while what the button shows may be out of date.
+    const isRepeat = (event) => values?.rating === undefined && (event.detail > 1 || isBusy());
+    return element("button", { onclick: reporting((event) => isRepeat(event) || change(method, values)), ariaPressed }, label);
   };
   const remove = rated ? [button("Remove", "DELETE")] : [];
   const { kind, low, high, step } = overview;
@@ -28,7 +33,7 @@ export function rateControls(pair, overview, rated, changed) {
   if (length > MOST_BUTTONS) {
     const input = element("input", { type: "number", min: low, max: high, step, value: rated?.rating, required: true, ariaLabel: "Rating" });
     const form = element("form", {}, input, " ", element("button", {}, "Rate it"));
-    return [onSubmit(form, () => isBusy() || change("POST", { rating: input.valueAsNumber })), ...remove];
+    return [onSubmit(form, () => change("POST", { rating: input.valueAsNumber })), ...remove];
   }
   const values = Array.from({ length }, (_, n) => Number((low + n * step).toFixed(6)));
   return ["Rate it", ...values.map((rating) => button(`${rating}`, "POST", { rating }, rating === rated?.rating)), ...remove];
