@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from graphrec import sample
 from graphrec.recommend import search
 from graphrec.recommend.text_index import TextIndex
+from tests.conftest import only_neo4j
 from tests.tables import table
+from tests.test_attach import OPTIONS, create_shop, shop_log
 
 TEXTS = st.text("abÉe茶 -(", max_size=8)
 
@@ -30,7 +32,8 @@ def test_a_slip_anywhere_in_a_real_title_is_forgiven(data):
     index = TextIndex(films)
     for place, bare in index.bare[index.bare.str.len() > 7].sample(100, random_state=0).items():
         at = place % len(bare)
-        assert place in index.close_to(TextIndex.of(bare[:at] + "x" + bare[at + 1 :]), 5), bare
+        close = index.close_to(TextIndex.of(bare[:at] + "x" + bare[at + 1 :]), 5)
+        assert index.bare[close[0]] == bare
 
 
 @pytest.mark.parametrize("large", [0, 1000])
@@ -49,6 +52,17 @@ def test_search_follows_loads_and_live_changes(graph, monkeypatch, large):
     assert found("teap") == found("teapt") == ["jug"] and found("anne") == ["annette"]
     graph.forget("annette")
     assert found("anne") == []
+
+
+@only_neo4j
+def test_an_attached_graph_is_searched_and_described(graph, server):
+    create_shop(server, shop_log())
+    graph.attach(**OPTIONS)
+    ratings = graph.ratings()
+    assert graph.search("prod", 1)["id"].item() == ratings.items[ratings.item_counts.argmax()]
+    assert graph.search("Prodct 12")["title"][0] == "Product 12"
+    assert "category" in graph.overview()["properties"]
+    assert graph.property_values("category", "gfts")["value"][0] == "Gifts"
 
 
 def test_guests_are_not_offered(graph):

@@ -18,7 +18,7 @@ _SUGGESTIONS = 5
 _PARTS = ("titles", "items", "users")
 # Live changes add no titles, so a large index outlasts them. An id that is too new for it is
 # found only when it is typed in full.
-_LARGE, _LONGEST_KEPT_SECONDS = 20_000, 600
+_LARGE, _LEAST_KEPT_SECONDS, _LONGEST_KEPT_SECONDS = 20_000, 30, 600
 
 
 class Finder:
@@ -88,10 +88,12 @@ class Finder:
     def _drop_if_outdated(self, session: Session) -> bool:
         """Returns whether the indexes that stay may lack some users and items."""
         header = session.require_data()
-        behind = header.revision != self._revision or header.attachment is not None
+        age, attached = time.monotonic() - self._since, header.attachment is not None
+        behind = header.revision != self._revision or attached
         small = sum(len(index.texts) for index in self._indexes.values()) < _LARGE
-        old = time.monotonic() - self._since > _LONGEST_KEPT_SECONDS
-        if not (header.loads != self._loads or old or (behind and small)):
+        # An attached graph notes no changes, and counting its ratings for each key typed is slow.
+        due = behind and small and (not attached or age > _LEAST_KEPT_SECONDS)
+        if not (header.loads != self._loads or age > _LONGEST_KEPT_SECONDS or due):
             return behind
         self._indexes, self._since = {}, time.monotonic()
         self._loads = -1 if session.partly_loaded else header.loads
@@ -107,7 +109,11 @@ class Finder:
         """In the order in which they are offered. The items start with those of "titles"."""
         if part == "titles":
             known = _shortest_first(session.item_values("i.title"))
-            counts = session.item_values("i.count").astype(float).reindex(known.index)
+            ((ids, numbers),) = session.run(
+                "MATCH (i:Item) WITH i.id AS item, i.count AS ratings "
+                "RETURN collect(item), collect(coalesce(ratings, 0))"
+            )
+            counts = pd.Series(numbers or (), ids or (), float).reindex(known.index)
             return known.iloc[(-counts.to_numpy()).argsort(kind="stable")]
         if part == "users":
             users = session.ids("User")

@@ -34,7 +34,7 @@ def _bare(texts: pd.Series) -> pd.Series:
 
 
 class TextIndex:
-    """Texts by id. Every answer is their positions, in order. Each part is built on first use."""
+    """Texts by id. Every answer is their positions. Each part is built on first use."""
 
     def __init__(self, texts: pd.Series) -> None:
         self.texts = texts
@@ -98,7 +98,7 @@ class TextIndex:
         return np.asarray(self.bare.str.len(), np.int64)
 
     def close_to(self, wanted: "TextIndex", count: int) -> Integers:
-        """The texts that are most like the wanted one, in up to `count` spellings."""
+        """The texts in up to `count` spellings that are like the wanted one, the closest first."""
         text, keys, trigrams = wanted.bare.item(), self._trigrams, np.unique(wanted._trigrams)
         firsts, lasts = (np.searchsorted(keys, trigrams + step) for step in (0, 1 << 32))
         rarest = np.argsort(lasts - firsts)
@@ -109,4 +109,5 @@ class TextIndex:
         best = np.sort(candidates[np.argsort(-likeness, kind="stable")[:_MOST_COMPARED]])
         spellings = self.bare.iloc[best]
         close = get_close_matches(text, set(spellings), count, _LEAST_LIKENESS)
-        return best[spellings.isin(close).to_numpy()].astype(np.int64)
+        places = pd.Index(close, dtype="str").get_indexer(pd.Index(spellings))
+        return best[places >= 0][np.argsort(places[places >= 0], kind="stable")].astype(np.int64)
