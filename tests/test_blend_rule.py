@@ -43,7 +43,7 @@ LOGS = {
 }
 ITEMS = pd.DataFrame({"id": [f"i{n}" for n in range(32)], "aisle": list("abcd") * 8})
 TRUST = pd.DataFrame({"truster": "zoe", "trustee": ["u1", "u2", "u3"], "weight": [1, 0.5, -1]})
-USERS = ["u0", "u5", "u9", "u17", "zoe"]
+USERS = ["u0", "u5", "u9", "u17", "zoe", "stranger"]
 BASKETS = [["i3"], ["i4", "i9", "i4", "i20"], ["i31"]]
 
 
@@ -74,7 +74,7 @@ def expected_for_basket(twin, basket, include_seen):
 
 
 def assert_list(frame, expected, n):
-    listed = frame[frame.source == "model"]
+    listed = frame[frame.score != 0]
     best = sorted(expected, key=lambda item: (-round(expected[item], 9), item))
     assert len(listed) >= min(n, sum(score > 0 for score in expected.values())) > 0
     assert listed["item"].tolist() == best[: len(listed)]
@@ -109,14 +109,14 @@ def test_cypher_matches_the_twin(store, name, request, tmp_path, monkeypatch):
         for lists_before_holding in (10**9, 0):
             monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", lists_before_holding)
             for n, seen in ((3, False), (3, True), (100, False)):
-                for user in USERS[: 5 if lists_before_holding else 4]:
+                for user in USERS:
                     listed = graph.recommend(user, n, include_seen=seen)
                     assert_list(listed, expected_for(twin, name, user, seen), n)
                 for basket in BASKETS:
                     listed = graph.recommend(basket=basket, n=n, include_seen=seen)
                     assert_list(listed, expected_for_basket(twin, basket, seen), n)
         everyone = pd.concat(graph.recommend_batches(n=5))
-        for user in USERS[:4]:
+        for user in USERS[:-1]:
             assert_list(everyone[everyone.user == user], expected_for(twin, name, user, False), 5)
             for item, score in list(expected_for(twin, name, user, True).items())[::4]:
                 assert graph.explain(user, item)["contribution"].sum() == pytest.approx(score)

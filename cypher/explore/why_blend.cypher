@@ -6,7 +6,7 @@
 
 MATCH route = (you:User {id: $user})-[r:RATED]->(j:Item)-[e:LEADS_TO {model: $model}]->(i:Item {id: $item})
 // {{neo4j: USING JOIN ON j}}
-RETURN route, j.id AS neighbour, j.title AS title, r.rating AS rating, e.weight AS weight,
+RETURN route, j.id AS neighbour, j.title AS title, r.rating AS rating, e.lasting + e.overall AS weight,
        CASE e.reason WHEN 0 THEN "chosen by the same people" WHEN 1 THEN "bought together"
             WHEN 2 THEN "often comes next" WHEN 3 THEN "similar attributes"
             WHEN 4 THEN "goes with the same things" ELSE "chosen again" END AS reason

@@ -4,6 +4,7 @@
 :param n => 5;
 
 MATCH (c:Cluster {{model}})-[d:CHOSE]->(i:Item)
+{{neo4j: USING SCAN c:GraphrecCluster}}
 WHERE c.number = $cluster
 RETURN i.id AS item, d.value AS value
 ORDER BY floor(value * 1e9 + 0.5) DESC, item LIMIT $n;

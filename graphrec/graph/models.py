@@ -51,6 +51,7 @@ class ModelMethods(GraphBase):
         """Give these models, or all, the edges that building them again would.
 
         Returns model, the `changes` that it lacked, its `edges` and how many were `written`.
+        On Neo4j a large blend keeps the edges that moved by under 5%.
 
         Example:
             >>> graph.refresh("user-knn")["written"].tolist()

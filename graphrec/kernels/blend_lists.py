@@ -44,15 +44,25 @@ def _meet(tally: Tally, count: int, item: int) -> int:
 @helper
 def _follow_edges(network: Network, ballots: Ballots, row: int, tally: Tally, count: int) -> int:
     scores, weights = tally.scores, network.weights
-    for entry in range(ballots.starts[row], ballots.starts[row + 1]):
+    entries, steps = range(ballots.starts[row], ballots.starts[row + 1]), 0
+    for entry in entries:
+        steps += network.starts[ballots.items[entry] + 1] - network.starts[ballots.items[entry]]
+    # Noting each item as it is met doubles the inner loop. Where most are met, look afterwards.
+    note_as_met = steps < len(scores)
+    for entry in entries:
         source, votes = ballots.items[entry], ballots.votes[entry]
         a, b, c, d = votes[0], votes[1], votes[2], votes[3]
-        for edge in range(np.uint64(network.starts[source]), np.uint64(network.starts[source + 1])):
-            item = network.targets[edge]
-            count = _meet(tally, count, item)
-            scores[item] += (a * weights[edge, 0] + b * weights[edge, 1]) + (
+        edges = range(np.uint64(network.starts[source]), np.uint64(network.starts[source + 1]))
+        if note_as_met:
+            for edge in edges:
+                count = _meet(tally, count, network.targets[edge])
+        for edge in edges:
+            scores[network.targets[edge]] += (a * weights[edge, 0] + b * weights[edge, 1]) + (
                 c * weights[edge, 2] + d * weights[edge, 3]
             )
+    for item in range(0 if note_as_met else len(scores)):
+        if scores[item] != 0:
+            count = _meet(tally, count, item)
     return count
 
 

@@ -8,24 +8,29 @@ the score is its recent sales, plus the trust in each friend who liked it.
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from graphrec.core.edges import CHOSE, LEADS_TO, STATES_TRUST, Edges
-from graphrec.core.events import Mask
 from graphrec.core.scoring import EVERY, on_grid
-from graphrec.kernels.arrays import Floats, Integers, Sparse, only_entries, row_numbers, starts_of
+from graphrec.kernels.arrays import (
+    Floats,
+    Integers,
+    Sparse,
+    only_entries,
+    pair_numbers,
+    row_numbers,
+    starts_of,
+)
 from graphrec.rules.blend_votes import SPANS, Votes
 from graphrec.rules.blend_words import Reason, Wording
 from graphrec.rules.candidates import Candidates, Row
 from graphrec.rules.cypher_form import CypherRule, with_titles
 from graphrec.rules.kernel_form import KernelRule, Ranker, Request
 from graphrec.rules.terms import Hop, Term, number
-from graphrec.rules.votes import History, ones
+from graphrec.rules.votes import History
 from graphrec.store.library import Query
 
 if TYPE_CHECKING:
@@ -49,34 +54,25 @@ def network_of(edges: Edges, demand: Floats, weights: list[str]) -> Network:
     return Network(starts, edges.targets[order], np.take(columns, order, 0), demand, in_demand)
 
 
-def _with_demand(votes: Votes, baskets: bool) -> Mask:
-    """For each row, whether demand counts. An order or a single item asks only what goes with it."""
-    sizes = np.diff(votes.starts)
-    return (sizes > 1) & (not votes.learned.get("orders")) if baskets else sizes > 0
-
-
 class BlendCypher(CypherRule):
     side = "item"
     reads_events = True
 
     def _votes(self, history: History) -> Votes:
-        return Votes(history.ratings, self.record.scale, self.record.scoring.learned)
+        learned = self.record.scoring.learned
+        return Votes(history.ratings, self.record.scale, learned, baskets=history.user is None)
 
-    def _is_order(self, history: History) -> bool:
-        """Where the model knows orders, a basket is one, and asks what is bought with it."""
-        return history.user is None and bool(self.record.scoring.learned.get("orders"))
-
-    def _cast(self, history: History, votes: Votes) -> Floats:
+    def _cast(self, votes: Votes) -> Floats:
         """Each item's vote on each of _WEIGHTS."""
         cast = np.zeros((len(votes.items), len(_WEIGHTS)))
-        if self._is_order(history):
+        if votes.are_orders:
             cast[:, 0] = votes.as_one_order
         else:
             cast[:, 1:] = votes.values
         return cast
 
     def _vote_parameters(self, history: History, votes: Votes) -> dict[str, Any]:
-        columns = zip(_WEIGHTS, self._cast(history, votes).T.tolist(), strict=True)
+        columns = zip(_WEIGHTS, self._cast(votes).T.tolist(), strict=True)
         return {"items": history.ratings.items[votes.items].tolist(), **dict(columns)}
 
     def parameters(self, history: History, n: int) -> dict[str, Any]:
@@ -102,13 +98,13 @@ class BlendCypher(CypherRule):
 
     def _scores(self, history: History, votes: Votes, hidden: set[str], n: int) -> dict[str, float]:
         """Scores that include those of the n best items that are not hidden."""
-        cast, in_order = self._vote_parameters(history, votes), self._is_order(history)
+        cast, in_order = self._vote_parameters(history, votes), votes.are_orders
         reach = min(n + len(history.ratings.items), EVERY)
         own = {}
         if not in_order and not hidden.issuperset(cast["items"]):
             pairs = zip(cast["items"], votes.own.tolist(), strict=True)
             own = {item: score for item, score in pairs if item not in hidden}
-        with_demand = _with_demand(votes, history.user is None)[0]
+        with_demand = votes.with_demand[0]
         wanted = self._demand(DEMAND, reach) if with_demand else {}
         # Walking from the user is faster, but misses what they only viewed.
         by_user = history.user and len(history.ratings) == len(history.ratings.items)
@@ -147,7 +143,7 @@ class BlendCypher(CypherRule):
 
     def score_terms(self, history: History, item: str) -> list[Term]:
         votes = self._votes(history)
-        words = Wording(votes, history.user is None, int(time.time()))
+        words = Wording(votes, int(time.time()))
         if not len(votes.items):
             friends = [
                 Term(
@@ -157,10 +153,10 @@ class BlendCypher(CypherRule):
                 if liked == item
             ]
             return friends + self._demand_terms(BESTSELLERS, item, words)
-        ids, cast = history.ratings.items[votes.items].tolist(), self._cast(history, votes)
+        ids, cast = history.ratings.items[votes.items].tolist(), self._cast(votes)
         places, in_order = (
             {voter: place for place, voter in enumerate(ids)},
-            self._is_order(history),
+            votes.are_orders,
         )
         ratings, terms, loop = history.by_item(history.ratings.by_user), [], 0.0
         is_own = item in places and not in_order
@@ -178,7 +174,7 @@ class BlendCypher(CypherRule):
                 route = first, Hop(LEADS_TO.name, number(weight), True, "item")
                 terms.append(Term(contribution, text, source, 1, rating, weight, rating, route))
         if not is_own:
-            with_demand = _with_demand(votes, history.user is None)[0]
+            with_demand = votes.with_demand[0]
             return terms + (self._demand_terms(DEMAND, item, words) if with_demand else [])
         if own := float(votes.own[places[item]]) + loop:
             text = words.own(votes.items[places[item]])
@@ -226,64 +222,66 @@ class BlendKernel(KernelRule):
         loops = self.edges.only(self.edges.sources == self.edges.targets)
         return np.bincount(loops.targets, loops.properties["weight"], len(self.ratings.items))
 
+    @cached_property
+    def _bestsellers(self) -> Network:
+        return network_of(self.edges.only(np.zeros(0, int)), self._cluster_values(BESTSELLERS), [])
+
     def ranker(self, request: Request) -> Ranker:
         from graphrec.kernels.blend_lists import Ballots, blend_lists
-        from graphrec.kernels.ranking import top_lists
 
-        learned, histories = self.scoring.learned, request.histories
-        votes = Votes(histories, self.scale, learned)
+        learned, hidden = self.scoring.learned, request.hidden
+        votes = Votes(request.histories, self.scale, learned, request.baskets)
         own, share = np.zeros(len(votes.items)), 1.0
-        if request.baskets and learned.get("orders"):
+        if votes.are_orders:
             network, cast = self._order_network, np.outer(votes.as_one_order, [1.0, 0, 0, 0])
         else:
             network, cast, share = self._network, votes.values, learned.get("own share", 0.0)
-            if request.include_seen or histories.goal is not None:
+            if request.include_seen or request.histories.goal is not None:
                 own = votes.own + self._loops[votes.items]
-        with_demand = _with_demand(votes, request.baskets)
-        ballots = Ballots(votes.starts, votes.items, cast, own, share, with_demand)
-        has_votes = np.append(np.diff(votes.starts) > 0, False)  # A stranger's row is -1.
+        ballots = Ballots(votes.starts, votes.items, cast, own, share, votes.with_demand)
+        has_votes = np.append(votes.sizes > 0, False)  # A stranger's row is -1.
 
-        def rank(rows: Integers, n: int, shown: int) -> TopLists:
-            lists, known = top_lists(len(rows), n), has_votes[rows]
-            voted = blend_lists(network, ballots, request.hidden, request.admitted, rows[known], n)
-            for whole, part in zip(lists, voted, strict=True):
+        def rank(rows: Integers, n: int, _shown: int) -> TopLists:
+            if (known := has_votes[rows]).all():
+                return blend_lists(network, ballots, hidden, request.admitted, rows, n)
+            lists = self._with_no_history(request, np.where(known, -1, rows), n)
+            for whole, part in zip(lists, rank(rows[known], n, n), strict=True):
                 whole[known] = part
-            if not known.all():
-                others = self._with_no_history(request, rows[~known], n, shown)
-                for whole, part in zip(lists, others, strict=True):
-                    whole[~known] = part
             return lists
 
         return rank
 
-    def _with_no_history(self, request: Request, rows: Integers, n: int, shown: int) -> TopLists:
-        """Ranks through a row of liked items for each friend, and one of the bestsellers."""
-        histories, sales = request.histories, self._cluster_values(BESTSELLERS)
-        best, trust = np.flatnonzero(sales), histories.trust
-        far = Sparse(np.array([0, len(best)]), best.astype(np.uint32), sales[best])
-        links = np.arange(len(rows)), np.zeros(len(rows), np.int64), np.ones(len(rows))
-        if trust is not None and not request.baskets:
-            trusting = np.append(trust.users.get_indexer(histories.users), -1)[rows]
-            stated = _take_rows(only_entries(trust.seen, trust.seen.values > 0), trusting)
-            friends = histories.users.get_indexer(trust.items)[stated.indices]
-            rated = _take_rows(histories.by_user, friends)
-            liked = ones(only_entries(rated, rated.values > self.scale.pivot))
-            starts = np.append(0, liked.starts + len(best))
-            far = Sparse(starts, *map(np.append, far[1:], liked[1:]))
-            more = row_numbers(stated.starts), 1 + np.arange(len(friends)), stated.values
-            links = tuple(map(np.append, links, more))  # type: ignore[assignment]
-        order = np.argsort(links[0], kind="stable")
-        near = Sparse(
-            starts_of(np.bincount(links[0])), links[1][order].astype(np.uint32), links[2][order]
-        )
-        names = pd.RangeIndex(len(rows)).astype("str")
-        asked = replace(histories.emptied(), users=names, seen=_take_rows(histories.seen, rows))
-        return request._replace(histories=asked).product(near, far)(np.arange(len(rows)), n, shown)
+    def _with_no_history(self, request: Request, rows: Integers, n: int) -> TopLists:
+        """Ranks the bestsellers, with what friends liked in the place of a history's own items."""
+        from graphrec.kernels.blend_lists import Ballots, blend_lists
+
+        pairs, trust = self._liked_by_friends(request, rows)
+        starts, items = np.searchsorted(pairs >> 32, np.arange(len(rows) + 1)), pairs.astype("u4")
+        own, no_votes = trust + self._bestsellers.demand[items], np.zeros((len(items), len(SPANS)))
+        ballots = Ballots(starts, items, no_votes, own, 0.0, np.ones(len(rows), bool))
+        hidden, places = _take_rows(request.hidden, rows), np.arange(len(rows))
+        return blend_lists(self._bestsellers, ballots, hidden, request.admitted, places, n)
+
+    def _liked_by_friends(self, request: Request, rows: Integers) -> tuple[Integers, Floats]:
+        """Pairs of a place in `rows` and an item, with the trust in the friends who liked it."""
+        histories, trust = request.histories, request.histories.trust
+        if trust is None or request.baskets or rows.max() < 0:
+            return np.zeros(0, np.int64), np.zeros(0)
+        trusting = np.where(rows < 0, -1, trust.users.get_indexer(histories.users[rows]))
+        stated = _take_rows(trust.seen, trusting)
+        stated = only_entries(stated, stated.values > 0)
+        friends = histories.users.get_indexer(trust.items[stated.indices])
+        rated = _take_rows(histories.by_user, friends)
+        liked = only_entries(rated, rated.values > self.scale.pivot)
+        friend = row_numbers(liked.starts)
+        pairs = pair_numbers(row_numbers(stated.starts)[friend], liked.indices)
+        pairs, entry = np.unique(pairs, return_inverse=True)
+        return pairs, np.bincount(entry, stated.values[friend], len(pairs))
 
 
 def _take_rows(rows: Sparse, chosen: Integers) -> Sparse:
     """Some rows, in the order given. Row -1 is empty."""
-    sizes = np.append(np.diff(rows.starts), 0)[chosen]
+    sizes = (rows.starts[chosen + 1] - rows.starts[chosen]) * (chosen >= 0)
     starts = starts_of(sizes)
     entries = np.repeat(rows.starts[chosen] - starts[:-1], sizes) + np.arange(starts[-1])
     return Sparse(starts, rows.indices[entries], rows.values[entries])

@@ -24,17 +24,21 @@ UNKNOWN_TYPE = 0.2  # The gain of a type of event that the model has not met.
 Learned = Mapping[str, float]
 
 
-def occasions(histories: Ratings) -> Events:
+def occasions(histories: Ratings, baskets: bool = False) -> Events:
     """The events that say something: no returns or returned items, and no row twice."""
     if histories.keeps_latest:
         log = histories.log if not histories.events else histories.implied_events().sorted()
-        return log.only(~np.isnan(log.values))
-    log, unliked = histories.log, np.isnan(histories.seen.values)
-    counted = log.values > 0
+        return _only(log, ~np.isnan(log.values))
+    log = (baskets and histories.events) or histories.log  # A basket's events are all of it.
+    counted, unliked = log.values > 0, np.isnan(histories.seen.values)
     if unliked.any():
         counted &= ~among(log.pairs, histories.pairs[unliked])
-    log = log.only(counted)
-    return log.only(run_starts(log.users, log.times, log.orders, log.items, log.types))
+    log = _only(log, counted)
+    return _only(log, run_starts(log.users, log.times, log.orders, log.items, log.types))
+
+
+def _only(log: Events, chosen: Mask) -> Events:
+    return log if chosen.all() else log.only(chosen)
 
 
 def moments(log: Events) -> tuple[Integers, Integers, Integers]:
@@ -52,11 +56,12 @@ class Votes:
     histories: Ratings
     scale: Scale
     learned: Learned
+    baskets: bool = False
 
     @cached_property
     def _events(self) -> tuple[Events, Integers]:
         """The latest MAX_VOTES of each history, and how many events come after each."""
-        log = occasions(self.histories)
+        log = occasions(self.histories, self.baskets)
         later = moments(log)[2]
         if len(log) > MAX_VOTES:
             kept = np.cumsum(np.bincount(log.users))[log.users] - np.arange(len(log)) <= MAX_VOTES
@@ -69,8 +74,10 @@ class Votes:
 
     @cached_property
     def _entries(self) -> tuple[Integers, Integers]:
-        pairs, entry = np.unique(self.log.pairs, return_inverse=True)
-        return pairs, entry
+        order = (pairs := self.log.pairs).argsort(kind="stable")
+        new, entry = run_starts(pairs := pairs[order]), np.empty(len(order), np.int64)
+        entry[order] = new.cumsum() - 1
+        return pairs[new], entry
 
     @property
     def pairs(self) -> Integers:
@@ -86,8 +93,22 @@ class Votes:
         return self.pairs.astype(np.uint32)
 
     @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.rows, minlength=len(self.histories.users))
+
+    @cached_property
     def starts(self) -> Integers:
-        return starts_of(np.bincount(self.rows, minlength=len(self.histories.users)))
+        return starts_of(self.sizes)
+
+    @property
+    def are_orders(self) -> bool:
+        """Where a model knows orders, a basket is one, and asks what is bought with it."""
+        return self.baskets and bool(self.learned.get("orders"))
+
+    @property
+    def with_demand(self) -> Mask:
+        """For each row, whether demand counts. An order or one item asks only what goes with it."""
+        return (self.sizes > self.baskets) & (not self.are_orders)
 
     def _summed(self, per_event: Floats | Mask) -> Floats:
         return np.bincount(self._entries[1], per_event, len(self.pairs))
@@ -96,9 +117,11 @@ class Votes:
     def _gains(self) -> Floats:
         """How much each event counts: by its type, or by its rating."""
         log, scale = self.log, self.scale
-        if self.histories.scale.implicit or scale.implicit or self.learned.get("any rating"):
+        if self.histories.goal is not None:
             by_type = [self.learned.get(f"gain of {t}", UNKNOWN_TYPE) for t in log.type_names]
             return np.where(log.is_goal(self.histories.goal), 1, np.append(by_type, 1)[log.types])
+        if scale.implicit or self.learned.get("any rating") or self.histories.scale.implicit:
+            return np.ones(len(log))
         return (log.values - scale.pivot) / (scale.high - scale.pivot)
 
     @cached_property
@@ -110,9 +133,9 @@ class Votes:
         """
         log, later = self._events
         columns = np.empty((len(self.pairs), len(SPANS)))
+        timed = self._gains * (log.times != NO_TIME)
         for column, span in enumerate(SPANS.values()):
-            decay = np.exp(-later / span) * (log.times != NO_TIME) if span < np.inf else 1.0
-            votes = self._summed(self._gains * decay)
+            votes = self._summed(timed * np.exp(later / -span) if span < np.inf else self._gains)
             votes = np.minimum(votes, np.sqrt(np.maximum(votes, 1)))
             totals = np.maximum(np.bincount(self.rows, np.abs(votes)), 1)
             columns[:, column] = votes / np.sqrt(totals)[self.rows]
@@ -155,4 +178,4 @@ class Votes:
     @property
     def as_one_order(self) -> Floats:
         """The votes of a basket, for a model that knows what is bought in one order."""
-        return 1 / np.sqrt(np.diff(self.starts)[self.rows])
+        return 1 / np.sqrt(self.sizes[self.rows])

@@ -45,7 +45,6 @@ class Wording(NamedTuple):
     """The phrases for one history."""
 
     votes: Votes
-    basket: bool
     today: int  # The time of the question, in seconds.
 
     @property
@@ -63,7 +62,7 @@ class Wording(NamedTuple):
         chose, chosen = self._verbs
         text = _FOR[Reason(reason)] if weight > 0 else _AGAINST
         link = text.format(chose=chose, chosen=chosen, name=name)
-        if self.basket:
+        if self.votes.baskets:
             return f"{link}, which is in the basket"
         log = self.votes.log
         events = np.flatnonzero(log.items == item)
@@ -77,7 +76,7 @@ class Wording(NamedTuple):
 
     def own(self, item: int) -> str:
         """The history's own events with an item."""
-        if self.basket:
+        if self.votes.baskets:
             return "it is in the basket"
         log = self.votes.log.only(self.votes.log.items == item)
         types, counts = np.unique(log.types, return_counts=True)

@@ -31,11 +31,11 @@ class Activity:
 
     @cached_property
     def wanted(self) -> Mask:
-        """The events that lists aim at: those of the goal's type, or ratings from the mean up."""
+        """The events that lists aim at: those of the goal's type, or high ratings."""
         scale = self.ratings.scale
         if scale.implicit or self.any_rating:
             return self.log.is_goal(self.ratings.goal)
-        return self.log.values >= max(scale.mean, scale.pivot)
+        return self.log.values >= min(scale.mean, scale.high - (scale.high - scale.low) / 4)
 
     def per_item(self, weights: Floats | Mask | None = None) -> Floats:
         return np.bincount(self.log.items, weights, self.size).astype(float)
@@ -119,16 +119,27 @@ class Activity:
         pairs = np.unique(self.log.pairs[self.wanted]).astype(np.uint32)
         users = np.bincount(pairs, minlength=self.size)
         repeats = np.log((self.per_item(self.wanted) - users + 2) / (users + 10))
-        return self.demand_features() | {"repeats": repeats, "events": np.log1p(self.counts)}
+        by_type = {
+            f"{name} events": np.log1p(self.per_item(self.log.types == code))
+            for code, name in enumerate(self.log.type_names)
+            if name != self.ratings.goal
+        }
+        again = {"repeats": repeats} if len(pairs) < self.wanted.sum() else {}
+        return self.demand_features() | by_type | again
 
     def bestsellers(self) -> Floats:
-        """Each item's sales, the best having 1. They halve with each twentieth of the events."""
+        """Each item's sales, the best having 1.
+
+        They halve with each twentieth of the events. Ratings age more slowly, with each half.
+        """
         weights = self.wanted * 1.0
         if self.now:
             later = len(self.log) - np.searchsorted(
                 np.sort(self.log.times), self.log.times, "right"
             )
-            weights *= 0.5 ** (later / max(len(self.log) / 20, 50))
+            weights *= 0.5 ** (
+                later / max(len(self.log) / (20 if self.ratings.scale.implicit else 2), 50)
+            )
         sales = self.per_item(weights) * ~self.disliked
         return sales / (sales.max(initial=0) or 1)
 

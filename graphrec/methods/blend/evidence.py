@@ -30,6 +30,7 @@ _ALIKE = 50
 _ATTRIBUTE_HUB = 2000  # An attribute of more items than this finds neighbours within runs of them.
 _SEQUENCE_RIDGE = 3000.0
 _LANES = {
+    "long before": sequences.BEFORE_SLOW,
     "before": sequences.BEFORE,
     "just before": sequences.JUST_BEFORE,
     "after": sequences.AFTER,

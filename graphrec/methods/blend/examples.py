@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphrec.core.events import among
+from graphrec.core.events import Mask, among
 from graphrec.kernels.arrays import Floats, Indices, Integers, Sparse
 from graphrec.kernels.blend_learning import Singles, Table, summed_features
 from graphrec.kernels.blend_lists import Ballots, blend_lists
@@ -117,7 +117,10 @@ class Trial:
         if not among(self.targets, votes.pairs).any():
             return None
         rivals, scores, edge_weights = self._new_lists(learned, users, _NEW_RIVALS)
-        entries, present = _likeliest_own(votes, users, self.own_places)
+        # Where nothing is chosen twice, chosen items are no rivals to the others.
+        chosen = among(votes.pairs, votes.histories.pairs)
+        competing = ~chosen | among(votes.pairs[chosen], self.targets).any()
+        entries, present = _likeliest_own(votes, competing, users, self.own_places)
         own = votes.items[entries]
         edges = Table(self.evidence.starts, self.evidence.sources, edge_weights)
         sums = summed_features(self._vote_table, edges, users, own, 0)
@@ -152,9 +155,10 @@ def _sampled(credits: Singles) -> tuple[Integers, Integers]:
 
 
 def _likeliest_own(
-    votes: Votes, users: Integers, count: int
-) -> tuple[Integers, np.typing.NDArray[np.bool_]]:
+    votes: Votes, competing: Mask, users: Integers, count: int
+) -> tuple[Integers, Mask]:
     """Each user's entries with the highest own scores, padded; and which are not padding."""
-    order, sizes = np.lexsort((-votes.own, votes.rows)), np.diff(votes.starts)[users, None]
+    order, sizes = np.lexsort((-votes.own, ~competing, votes.rows)), votes.sizes[users, None]
     places = np.arange(count)
-    return order[votes.starts[users, None] + np.minimum(places, sizes - 1)], places < sizes
+    entries = order[votes.starts[users, None] + np.minimum(places, sizes - 1)]
+    return entries, (places < sizes) & competing[entries]

@@ -115,7 +115,15 @@ FEATURES = {
         _HOP, "second hop, next", lambda e: e.root("second hop") * e.same_stage
     ),
     "next": _feature(_NEXT, "next", lambda e: e.root("next"), recent=10, lasting=5),
-    "next, rare target": _feature(_NEXT, "next", lambda e: e.root("next") * e.rare_target),
+    "next, rare source": _feature(_NEXT, "next", lambda e: e.root("next") * e.rare_source),
+    "next, rare target": _feature(_NEXT, "next", lambda e: e["next"] * e.rare_target),
+    "not next": _feature(_NEXT, "next", lambda e: np.minimum(e.root("next"), 0) * e.rare_target),
+    "before, not long before": _feature(
+        _NEXT, "next", lambda e: np.log((e["before"] + 1) / (0.35 * e["long before"] + 1))
+    ),
+    "before, not after": _feature(
+        _NEXT, "next", lambda e: np.log((e["before"] + 1) / (e["after"] + 1))
+    ),
     "before": _feature(_NEXT, "next", lambda e: e.share("before"), recent=3),
     "before, beyond chance": _feature(
         _NEXT, "next", lambda e: np.log1p(e["before"] / (e.by_chance + 1))

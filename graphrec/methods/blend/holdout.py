@@ -13,6 +13,7 @@ from graphrec.methods.blend.activity import Activity
 MOST_USERS = 8000
 _ENOUGH_RETURNING = 300  # For one cut in time, as a nightly build makes.
 _LATEST_SHARE = 0.1
+_IN_ORDER_SHARE = 0.4
 _NEW_ITEM_SHARE = 0.04
 
 
@@ -27,7 +28,7 @@ def hold_out(activity: Activity, horizon: int, described: bool, turn: int) -> Ho
     If items are `described`, a few lose all their past, to show what a new item is worth. Each
     `turn` holds out other events.
     """
-    log, random = activity.log, np.random.default_rng(turn)
+    log, random = activity.log, np.random.default_rng(1 + turn)
     cut = _after_one_time(activity, horizon, turn)
     targets, hidden = cut or _by_user(activity, horizon, turn, random)
     if described:
@@ -90,8 +91,8 @@ def _by_user(
     ending = (left_after[moment] < sizes[users]) & ~run_starts(log.users)[new][moment]
     in_order = np.bincount(users, ending & wanted, size) > 0
     if horizon > 1 and not activity.ratings.scale.implicit:
-        # People rate what they saw years ago, so half are asked about any time of their history.
-        in_order &= random.random(size) < 0.5
+        # People rate what they saw years ago, so most are asked about any time of their history.
+        in_order &= random.random(size) < _IN_ORDER_SHARE
     at_random = np.flatnonzero(wanted & (asked & ~in_order)[users])
     at_random = at_random[np.lexsort((random.random(len(at_random)), users[at_random]))]
     drawn = _sums_so_far(users[at_random], np.ones(len(at_random))) < sizes[users[at_random]]

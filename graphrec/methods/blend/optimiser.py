@@ -38,8 +38,9 @@ def best_multipliers(examples: Examples, prior: Floats, positive: Mask) -> Float
     features, credits, stands_for, offsets = examples
     flat, total = features.reshape(-1, len(prior)), float(credits.sum())
     present = ((stands_for > 0) | (credits > 0)).astype(np.float32)
-    covariance = _covariance(features, present) / present.sum()
-    units = np.sqrt(np.diag(covariance)) + 1e-6
+    units = np.sqrt(np.diag(_covariance(features, present)) / present.sum()) + 1e-6
+    present *= offsets == 0  # The distance from the fixed scores is free.
+    covariance = _covariance(features, present) / max(present.sum(), 1)
     spread, pull = _SPREAD * total * covariance, _PRIOR * units**2
 
     def measured(multipliers: Floats) -> tuple[float, Singles, Singles]:

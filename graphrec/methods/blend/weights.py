@@ -32,6 +32,9 @@ def item_edges(activity: Activity, evidence: Evidence, learned: dict[str, float]
         # Not a matrix product, whose rounding would depend on how the pairs are shared out.
         weights[:, run] = np.einsum("vf,fe->ve", multipliers, features)
         reasons[run] = np.abs(np.einsum("rf,fe->re", by_reason, features)).argmax(axis=0)
+    if "next" in evidence.values:  # Where the order is plain, that is the more telling reason.
+        before, after = evidence.values["before"], evidence.values["after"]
+        reasons[(reasons == Reason.SAME_USERS) & (before > 2 * after + 2)] = Reason.NEXT
     weight, targets = weights.sum(axis=0), row_numbers(evidence.starts)
     if learned.get("orders"):
         weight = evidence.values.get("one order", 0 * weight)
