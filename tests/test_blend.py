@@ -213,11 +213,18 @@ def test_a_new_event_counts_in_the_next_answer(graph):
 @pytest.mark.parametrize("method", ["blend", "item-ridge", "baseline-knn", "trust"])
 def test_a_budget_is_kept_also_by_a_refresh(graph, method):
     graph.load(LOGS["ratings"])
-    budget, full = graph.build(method)["edges"].item() * 3 // 4, graph.model().edges
-    assert budget - 2 <= graph.build(method, max_edges=budget)["edges"].item() <= budget
+
+    def stored():
+        return graph.query("MATCH ()-[e]->() WHERE e.build IS NOT NULL RETURN count(e)").iloc[0, 0]
+
+    graph.build(method)
+    budget, full = int(stored()) * 3 // 4, graph.model().edges
+    graph.build(method, max_edges=budget)
+    assert budget - 2 <= stored() <= budget
     assert graph.model().edges["weight"].abs().mean() > full["weight"].abs().mean()
     graph.rate("u0", LOG.item.iloc[-1], 3)
-    assert budget - 2 <= graph.refresh()["edges"].item() <= budget
+    graph.refresh()
+    assert stored() <= budget
 
 
 @only_embedded

@@ -51,7 +51,7 @@ def _best(edges: Edges, ratings: Ratings, count: int) -> Edges:
     active = 1.0 + (ratings.item_counts if between_items else ratings.user_counts)
     strengths, keepers = _strengths(edges), edges.keepers
     others = edges.sources if keepers is edges.targets else edges.targets
-    worth = strengths * (active**0.5)[others] * (active**0.25)[keepers]
+    worth = strengths * (active**0.35)[others] * (active**0.25)[keepers]
     neighbours = min(_NEIGHBOURS, count // (4 * len(active)))
     for near, far in ((keepers, others), (others, keepers)) if neighbours else ():
         starts, order = group_order(near, len(active))
