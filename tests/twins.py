@@ -207,11 +207,9 @@ class Neighbours(Twin):
                 edges[pairs[other]] = dict(zip(("weight", "overlap"), found[other], strict=True))
         return edges
 
-    def speakers(self, target, ratings, count="all"):
+    def neighbours(self, target, ratings, count="all"):
         weights = {s: self.edges[s, target]["weight"] for s in ratings if (s, target) in self.edges}
-        return [
-            (speaker, weights[speaker], ratings[speaker]) for speaker in strongest(weights, count)
-        ]
+        return [(other, weights[other], ratings[other]) for other in strongest(weights, count)]
 
 
 class UserKNN(Neighbours):
@@ -219,16 +217,16 @@ class UserKNN(Neighbours):
         return self.ratings, self.raters
 
     def votes(self, user, item):
-        return [(w, r) for _, w, r in self.speakers(user, self.raters.get(item, {}))]
+        return [(w, r) for _, w, r in self.neighbours(user, self.raters.get(item, {}))]
 
     def deviations(self, user, item):
-        speakers = self.speakers(user, self.raters.get(item, {}), self.p["k"])
+        nearest = self.neighbours(user, self.raters.get(item, {}), self.p["k"])
         return [
             (
                 w * self.hop_trust(self.edges[other, user].get("hops", 1)),
                 r - self.start(other if self.p["center"] else user, item),
             )
-            for other, w, r in speakers
+            for other, w, r in nearest
         ]
 
 
@@ -237,11 +235,11 @@ class ItemKNN(Neighbours):
         return self.raters, self.ratings
 
     def votes(self, user, item):
-        return [(w, r) for _, w, r in self.speakers(item, self.ratings[user])]
+        return [(w, r) for _, w, r in self.neighbours(item, self.ratings[user])]
 
     def deviations(self, user, item):
-        speakers = self.speakers(item, self.ratings[user], self.p["k"])
-        return [(w, r - self.start(user, other)) for other, w, r in speakers]
+        nearest = self.neighbours(item, self.ratings[user], self.p["k"])
+        return [(w, r - self.start(user, other)) for other, w, r in nearest]
 
 
 class Predictability(Twin):
@@ -268,7 +266,7 @@ class Predictability(Twin):
         return {"error": error, "s": s, "t": t, "evidence": round(evidence, 12)}
 
     def weights(self, user, horted):
-        """Of the edges that a user may keep."""
+        """Of the HORTS and the PREDICTS edges that a user may keep."""
         p, mine = self.p, self.ratings[user]
         lines = {other: line for other, line in horted.items() if line["error"] < p["beta"]}
         shared = {o: sorted(mine.keys() & theirs.keys()) for o, theirs in self.ratings.items()}
@@ -279,11 +277,6 @@ class Predictability(Twin):
         if p["min_evidence"] != "off":
             luck = math.sqrt(2 * math.log(sum(map(bool, self.ratings.values()))))
             lines = {o: e for o, e in lines.items() if e["s"] >= 0 or e["evidence"] >= luck}
-        testable = sum(len(both) >= 5 for both in shared.values())
-        if p["min_evidence"] == "off" or testable < (
-            30 if p["keep"] == "all" else min(30, p["keep"])
-        ):
-            return {o: (1 - line["error"] / p["beta"]) * shrunk[o] for o, line in lines.items()}
         agreements, count = {}, p["keep"]
         for other, both in shared.items():
             x, y = (np.array([self.centred(u, i, True) for i in both]) for u in (user, other))
@@ -291,9 +284,14 @@ class Predictability(Twin):
             if agreement > 0 or (agreement and p["transform"] != "shift"):
                 agreements[other] = agreement
         count = count if count == "all" or p["transform"] == "shift" else 2 * count
-        return {
+        candidates = strongest(agreements, count)
+        ample = sum(len(shared[other]) >= 5 for other in candidates)
+        if p["min_evidence"] == "off" or ample < (20 if count == "all" else min(20, p["keep"])):
+            weights = {o: (1 - line["error"] / p["beta"]) * shrunk[o] for o, line in lines.items()}
+            return {other: line["overlap"] for other, line in horted.items()}, weights
+        return {other: agreements[other] for other in horted.keys() & candidates}, {
             other: abs(agreements[other])
-            for other in lines.keys() & strongest(agreements, count)
+            for other in lines.keys() & candidates
             if lines[other]["evidence"] >= p["min_evidence"]
             and (agreements[other] < 0) == (lines[other]["s"] < 0)
         }
@@ -312,11 +310,11 @@ class Predictability(Twin):
                     x, y = (np.array([vector[item] for item in both]) for vector in (rated, theirs))
                     if line := self.fit_line(x, y):
                         horted[other] = line | {"overlap": len(both)}
-            for other in strongest({o: edge["overlap"] for o, edge in horted.items()}, p["keep"]):
+            ranks, weights = self.weights(user, horted)
+            for other in strongest(ranks, p["keep"]):
                 self.horts[user, other] = {
                     k: v for k, v in horted[other].items() if k != "evidence"
                 }
-            weights = self.weights(user, horted)
             for other in strongest(weights, p["keep"]):
                 edges[other, user] = horted[other] | {"weight": round(weights[other], 12)}
         backwards = nx.DiGraph([(target, source) for source, target in edges])
@@ -393,10 +391,11 @@ class Trust(UserKNN):
     def direct(self, user):
         """{other: (trust, confidence, overlap)}"""
         p, mine, found = self.p, self.ratings[user], {}
+        active = strongest({o: len(r) for o, r in self.ratings.items()}, p["candidates"])
         overlaps = {
             o: sorted(mine.keys() & theirs.keys())
             for o, theirs in self.ratings.items()
-            if o != user
+            if o != user and o in active
         }
         for other, both in overlaps.items() if p["sources"] != "stated" else ():
             if (n := len(both)) >= p["min_overlap"]:
@@ -671,10 +670,10 @@ class BaselineKNN(Bias, ItemKNN):
             sources = [source for source, target in self.edges if target == item]
             rows = np.zeros((len(raters), 2, len(sources)))
             for row, user in zip(rows, raters, strict=True):
-                speakers = self.speakers(item, self.ratings[user], self.p["k"])
-                for source, _, _ in speakers:
+                nearest = self.neighbours(item, self.ratings[user], self.p["k"])
+                for source, _, _ in nearest:
                     row[:, sources.index(source)] = (
-                        np.array([self.residual(user, source), 1]) / len(speakers) ** 0.5
+                        np.array([self.residual(user, source), 1]) / len(nearest) ** 0.5
                     )
             x, y = rows.reshape(len(raters), -1), [self.residual(user, item) for user in raters]
             penalty = np.diag(np.repeat([self.p["ridge"], self.p["offset_ridge"]], len(sources)))
@@ -684,9 +683,9 @@ class BaselineKNN(Bias, ItemKNN):
         return self.edges
 
     def correction(self, user, item):
-        speakers = self.speakers(item, self.ratings[user], self.p["k"])
+        nearest = self.neighbours(item, self.ratings[user], self.p["k"])
         terms = [
-            (self.edges[source, item], self.residual(user, source)) for source, _, _ in speakers
+            (self.edges[source, item], self.residual(user, source)) for source, _, _ in nearest
         ]
         if not terms:
             return 0, 0
@@ -721,7 +720,7 @@ class RatingBlend(BaselineKNN):
         return round(weight, 12), n
 
     def make_edges(self):
-        self.p, self.weights = self.p | {"k": "all", "baseline": True}, self.context["weights"]
+        self.p, self.weights = self.p | {"baseline": True}, self.context["weights"]
         self.spread = np.std(
             [self.residual(u, i) for u, rated in self.ratings.items() for i in rated]
         )
@@ -738,7 +737,7 @@ class RatingBlend(BaselineKNN):
             "max_depth": depth,
             "shrink": 25,
         }
-        settings |= {"sources": "both", "paths": "weighted", "negative": False}
+        settings |= {"sources": "both", "paths": "weighted", "negative": False, "candidates": 5000}
         trust = Trust(self.p | settings, self.ratings, self.seen, False, self.context)
         self.trusts = trust.stored if depth else {}
         return self.with_slopes_and_offsets()
@@ -759,11 +758,8 @@ class RatingBlend(BaselineKNN):
         star = (self.high - self.low) / 4
         usual, better, consensus = self.habit(user, item, self.item_bias.get, 8 * star**2)
         _, wider, taste = self.habit(user, item, lambda i: math.log(len(self.raters[i])), 60)
-        near = [
-            (self.edges[i, item], self.residual(user, i))
-            for i in self.ratings[user]
-            if (i, item) in self.edges
-        ]
+        neighbours = self.neighbours(item, self.ratings[user], self.p["k"])
+        near = [(self.edges[i, item], self.residual(user, i)) for i, _, _ in neighbours]
         root, weight = math.sqrt(len(near) or 1), sum(e["weight"] for e, _ in near)
         parts = {
             "user bias": self.user_bias[user],

@@ -1,5 +1,5 @@
 // Whom a user horts: those who rated enough of the same items
-// Only the `keep` largest overlaps are stored. textbook_horting finds them all.
+// At most `keep` are stored. textbook_horting finds them all.
 :param user => "Bob";
 :param model => "predictability";
 :param n => 25;

@@ -10,19 +10,12 @@ from graphrec.core.edges import HORTS, PREDICTS, Edges, EdgeType, joined
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import MAX_DEPTH, Rule, Scoring
 from graphrec.kernels.arrays import Integers, Sparse, starts_of
-from graphrec.kernels.neighbours import Shaping, most_similar
+from graphrec.kernels.horting import Lines, horts_and_predictors, lines_between, overlaps_to_hort
+from graphrec.kernels.neighbours import most_similar
 from graphrec.kernels.overlap import Vectors
 from graphrec.kernels.selection import Shortlists
 from graphrec.kernels.similarities import SIMILARITIES, Formula
-from graphrec.kernels.transforms import (
-    LINE,
-    TRANSFORMS,
-    Fitting,
-    Lines,
-    horts_and_predictors,
-    lines_between,
-    overlaps_to_hort,
-)
+from graphrec.kernels.transforms import LINE, TRANSFORMS, Fitting
 from graphrec.methods.biases import Biases
 from graphrec.methods.centring import centred_values
 from graphrec.methods.hop_trust import FollowsPaths
@@ -45,8 +38,8 @@ from graphrec.methods.parameters import (
 
 # With more distinct ratings than this, the scale counts as continuous.
 _MOST_LEVELS = 101
-# A user's lines can be tested against chance if they share so many items with so many others.
-_TESTABLE_OVERLAP, _TESTABLE_OTHERS = 5, 30
+# A user's lines can be tested against chance if they share so many items with so many candidates.
+_TESTABLE_OVERLAP, _TESTABLE_OTHERS = 5, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,9 +120,9 @@ class Predictability(FollowsPaths):
         # A stated damping is in units of whole paths, as in the paper's plain mean.
         weighted = self.baseline or self.damping == "auto"
         weighted = weighted if self.weighted == "auto" else self.weighted
-        shrink, damping = (150, 0.35) if self.baseline else (25, 0.3)
+        keep, shrink, damping = (200, 150, 0.35) if self.baseline else (150, 25, 0.3)
         return {
-            "keep": 150,
+            "keep": keep,
             "k": "all",
             "shrink": shrink,
             "weighted": weighted,
@@ -175,23 +168,20 @@ class Predictability(FollowsPaths):
         )
         pieces = []
         if self.min_evidence != "off":
-            overlapping = listed_edges(
-                PREDICTS, _largest_overlaps(vectors, fitting, nodes), nodes, ratings
-            )
-            ample = overlapping.targets[overlapping.properties["overlap"] >= _TESTABLE_OVERLAP]
+            agreements = self._best_agreements(ratings, biases, nodes)
+            candidates = listed_edges(PREDICTS, agreements, nodes, ratings)
+            ample = candidates.targets[candidates.properties["overlap"] >= _TESTABLE_OVERLAP]
             others = np.bincount(ample, minlength=len(ratings.users))
             testable = others >= min(_TESTABLE_OTHERS, fitting.keep)
-            agreeing = listed_edges(
-                PREDICTS, self._best_agreements(ratings, biases, nodes), nodes, ratings
+            horts = _with_lines(candidates.only(testable[candidates.targets]), vectors, fitting)
+            limits, predicts = (
+                np.full(len(others), fitting.keep),
+                self._better_than_chance(horts, fitting),
             )
-            horts, predicts = (
-                _with_lines(edges.only(testable[edges.targets]), vectors, fitting)
-                for edges in (overlapping, agreeing)
-            )
-            pieces.append((self._better_than_chance(predicts, fitting, ratings), horts))
+            pieces.append([strongest_per_target(edges, limits) for edges in (predicts, horts)])
             users = users[~testable[users]]
         horted, predictors = horts_and_predictors(vectors, fitting, users)
-        pieces.append((_unpacked(predictors, users), _unpacked(horted, users)))
+        pieces.append([_unpacked(predictors, users), _unpacked(horted, users)])
         predicts, horts = map(joined, zip(*pieces, strict=True))
         lines = {key: horts.properties[key] for key in HORTS.properties}
         return predicts, Edges(HORTS, horts.targets, horts.sources, lines)
@@ -212,28 +202,21 @@ class Predictability(FollowsPaths):
             nodes,
         )
 
-    def _better_than_chance(self, edges: Edges, fitting: Fitting, ratings: Ratings) -> Edges:
+    def _better_than_chance(self, edges: Edges, fitting: Fitting) -> Edges:
         """Of candidates weighted by their agreement, those whose lines pass every test."""
         line = edges.properties
         contrary, least = line["s"] < 0, settled(self.min_evidence)
-        line["weight"] = np.where(contrary, -line["weight"], line["weight"])
+        line = line | {"weight": np.where(contrary, -line["weight"], line["weight"])}
         needed = np.where(contrary, max(least, fitting.contrarian_evidence), least)
         passed = (
             (line["weight"] > 0) & (line["error"] < fitting.beta) & (line["evidence"] >= needed)
         )
-        return strongest_per_target(edges.only(passed), np.full(len(ratings.users), fitting.keep))
+        return replace(edges, properties=line).only(passed)
 
 
 def _rating_step(ratings: Ratings) -> float:
     levels = np.unique(ratings.by_user.values)
     return round(float(np.diff(levels).min()), 12) if 1 < len(levels) <= _MOST_LEVELS else 1.0
-
-
-def _largest_overlaps(vectors: Vectors, fitting: Fitting, nodes: Integers | None) -> Shortlists:
-    overlap, shaping = SIMILARITIES["co-occurrence"], Shaping(fitting.min_overlap, 1.0, 0.0, False)
-    return most_similar(
-        vectors, overlap, Formula(overlap.formula), shaping, fitting.keep, False, nodes
-    )
 
 
 def _with_lines(edges: Edges, vectors: Vectors, fitting: Fitting) -> Edges:
@@ -244,7 +227,7 @@ def _with_lines(edges: Edges, vectors: Vectors, fitting: Fitting) -> Edges:
     )
     starts = starts_of(np.bincount(edges.targets, minlength=len(counts)))
     lines = lines_between(
-        vectors, fitting, Sparse(starts, edges.sources, edges.properties["weight"])
+        vectors, fitting, Sparse(starts, edges.sources, edges.properties["overlap"].astype(float))
     )
     edges.properties.update(zip(LINE, lines, strict=True))
     return edges.only(~np.isnan(edges.properties["error"]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphrec.core.edges import CHOSE, DEVIATES, SIMILAR_ITEM, TRUSTS, Edges, EdgeType
 from graphrec.core.ratings import Ratings
-from graphrec.core.scoring import EVERY, MAX_DEPTH, Purpose, Rule, Scoring
+from graphrec.core.scoring import MAX_DEPTH, Purpose, Rule, Scoring
 from graphrec.core.times import NO_TIME, is_clock_time
 from graphrec.kernels.arrays import Floats, Integers
 from graphrec.kernels.neighbours import most_similar
@@ -35,6 +35,7 @@ from graphrec.rules.rating_blend import IN_A_SITTING, RatingBlendKernel
 from graphrec.rules.users import hop_name
 
 _EDGES_PER_RATING = 4  # An item with few ratings keeps few edges.
+_TRUSTED_CANDIDATES = 5000  # The strongest edges lead to active users anyway.
 # The weights where there is too little data to learn them, and what learning pulls them towards.
 _PRIOR = {
     "user bias": 1.0,
@@ -70,6 +71,7 @@ class RatingBlend(Method):
 
     Args:
         keep: The most edges stored per item.
+        k: The most item neighbours used in one prediction.
         keep_users: Edges stored per user. 0 builds none.
         max_depth: The longest path along which trust is inferred.
         times: Whether the user's ratings at about the same time count.
@@ -89,7 +91,6 @@ class RatingBlend(Method):
     purpose: ClassVar[Purpose] = "ratings"
     edge_types: ClassVar[tuple[EdgeType, ...]] = (SIMILAR_ITEM, TRUSTS, DEVIATES, CHOSE)
     reads: ClassVar[frozenset[str]] = frozenset({"times", "trust"})
-    unused: ClassVar[tuple[str, ...]] = ("k",)
 
     keep_users: int = parameter(60, whole(0), "Edges stored per user, if they help")
     max_depth: int = parameter(
@@ -120,7 +121,7 @@ class RatingBlend(Method):
         )
 
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
-        return {"keep": 100, "shrink": 0, "damping": 0.25, "ridge": default_ridge(ratings)}
+        return {"keep": 100, "k": 50, "shrink": 0, "damping": 0.25, "ridge": default_ridge(ratings)}
 
     def _needs_ratings(self) -> str:
         return self.name
@@ -188,6 +189,7 @@ class RatingBlend(Method):
             baseline=True,
             keep=max(self.keep_users, 1),
             shrink=25,
+            candidates=_TRUSTED_CANDIDATES,
             min_overlap=self.min_overlap,
             max_depth=max(depth, 1),
             hub=self.hub,
@@ -217,7 +219,9 @@ class RatingBlend(Method):
             for side in (chosen.rows, chosen.columns)
         )
         vectors = chosen._replace(rows=rows, columns=columns)
-        fit_slopes_and_offsets(edges, vectors, EVERY, settled(self.ridge), self.offset_ridge)
+        fit_slopes_and_offsets(
+            edges, vectors, limit(settled(self.k)), settled(self.ridge), self.offset_ridge
+        )
         return edges
 
 

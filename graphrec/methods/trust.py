@@ -9,13 +9,23 @@ from graphrec.core.edges import TRUSTS, Edges, EdgeType
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import MAX_DEPTH, Rule
 from graphrec.errors import DataError
-from graphrec.kernels.arrays import Integers, Sparse
-from graphrec.kernels.similarities import SIMILARITIES, Formula
+from graphrec.kernels.arrays import Integers, Sparse, only_entries
+from graphrec.kernels.overlap import Vectors
+from graphrec.kernels.similarities import SIMILARITIES, Formula, Similarity
 from graphrec.kernels.trust import MERGES, Trusted, direct_and_inferred
 from graphrec.methods.biases import Biases
 from graphrec.methods.centring import centred_values
 from graphrec.methods.hop_trust import FollowsPaths
-from graphrec.methods.parameters import FLAG, choice, limit, parameter, settled, whole
+from graphrec.methods.parameters import (
+    COUNT_OR_ALL,
+    FLAG,
+    All,
+    choice,
+    limit,
+    parameter,
+    settled,
+    whole,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +69,9 @@ class Trust(FollowsPaths):
     sources: Literal["both", "ratings", "stated"] = parameter(
         "both", choice("both", "ratings", "stated"), "Where direct trust comes from"
     )
+    candidates: int | All = parameter(
+        "all", COUNT_OR_ALL, "Only so many of the most active users gain trust from their ratings"
+    )
     negative: bool = parameter(False, FLAG, "Keep distrust too, chosen by absolute value")
 
     def _defaults(self, ratings: Ratings) -> dict[str, Any]:
@@ -74,9 +87,7 @@ class Trust(FollowsPaths):
         correlation = "pearson-baseline" if biases else "pearson"
         similarity = SIMILARITIES["full-cosine" if ratings.scale.implicit else correlation]
         legs, inferred = direct_and_inferred(
-            self._vectors(_no_rows(0), len(everyone))
-            if self.sources == "stated"
-            else self._user_vectors(ratings, centred_values(ratings, "user", similarity, biases)),
+            self._comparable(ratings, biases, similarity),
             Formula(similarity.formula),
             similarity.lanes,
             self._shaping(negative=self.negative),
@@ -91,6 +102,21 @@ class Trust(FollowsPaths):
         columns = {key: np.concatenate((direct[key][asked], far[key])) for key in direct}
         sources, targets = columns.pop("source").astype(np.uint32), columns.pop("target")
         return (Edges(TRUSTS, sources, targets, columns | {"mean": ratings.user_bases[targets]}),)
+
+    def _comparable(
+        self, ratings: Ratings, biases: Biases | None, similarity: Similarity
+    ) -> Vectors:
+        """Every user's ratings, to be compared with those of the most active `candidates`."""
+        if self.sources == "stated":
+            return self._vectors(_no_rows(0), len(ratings.users))
+        vectors = self._user_vectors(ratings, centred_values(ratings, "user", similarity, biases))
+        if limit(self.candidates) >= len(ratings.users):
+            return vectors
+        active = np.zeros(len(ratings.users), bool)
+        active[np.argsort(-ratings.user_counts, kind="stable")[: limit(self.candidates)]] = True
+        return vectors._replace(
+            columns=only_entries(vectors.columns, active[vectors.columns.indices])
+        )
 
     def _first_edges(self, ratings: Ratings, users: Integers) -> Edges:
         alike = super()._first_edges(ratings, users)

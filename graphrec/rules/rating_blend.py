@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphrec.core.edges import CHOSE, TRUSTS
-from graphrec.core.scoring import Scoring, on_grid
+from graphrec.core.scoring import EVERY, Scoring, on_grid
 from graphrec.kernels.arrays import Floats, Indices, Integers
 from graphrec.rules.baseline import BaselineCypher, BaselineKernel
 from graphrec.rules.biases import Start, item_bias_term, user_bias_term
@@ -41,7 +41,7 @@ def _weights(learned: dict[str, float], sitting: Share) -> dict[str, Any]:
 
 
 def _along_trust(scoring: Scoring) -> Scoring:
-    return replace(scoring, rule="user", edge_type=TRUSTS.name, learned={})
+    return replace(scoring, rule="user", edge_type=TRUSTS.name, k=EVERY, learned={})
 
 
 class RatingBlendCypher(BaselineCypher):
