@@ -51,7 +51,7 @@ def test_from_a_real_file_to_ten_titled_films(cli, data):
     rated = pd.read_csv(folder / "ratings.csv", dtype=str).query("userId == '414'")["movieId"]
     assert listed["rank"].tolist() == list(range(1, 11))
     assert listed["title"].str.contains(r"\(\d{4}\)").all() and not listed["item"].isin(rated).any()
-    assert listed["because"].str.contains("-> you").all()
+    assert listed["because"].str.contains("for you").all()
 
 
 def test_commands_mirror_the_api(graph, cli, tmp_path):
@@ -101,7 +101,7 @@ def test_commands_mirror_the_api(graph, cli, tmp_path):
         ("build item-knn:shrink=-1", 2, "from 0 up"),
         ("recommend Ann --model nope", 1, "Choose from"),
         ("recommend Ann -n 0", 2, "from 1 up"),
-        ("recommend --basket zz", 1, "no item 'zz'"),
+        ("similar --item zz", 1, "no item 'zz'"),
         ("recommend Ann --output absent/rows.csv", 2, "Cannot write"),
         ("predict Ann", 2, "a user and an item"),
         ("similar", 2, "one item or one user"),
