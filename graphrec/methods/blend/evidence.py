@@ -11,6 +11,7 @@ from graphrec.core.events import Mask, sort_key
 from graphrec.core.ratings import Ratings
 from graphrec.kernels import sequences
 from graphrec.kernels.arrays import Indices, Integers, Sparse, only_entries, row_numbers, starts_of
+from graphrec.kernels.dense_products import dense_products_at
 from graphrec.kernels.edge_tables import largest_in_rows, products_at, second_hops, union, values_at
 from graphrec.kernels.neighbours import Shaping, most_similar
 from graphrec.kernels.overlap import Vectors, vectors_from
@@ -21,6 +22,7 @@ from graphrec.kernels.similarities import SIMILARITIES, Formula
 from graphrec.kernels.sparse import group_order, transpose
 from graphrec.methods.blend.activity import Activity
 from graphrec.methods.blend.attributes import attribute_vectors
+from graphrec.methods.blend.tastes import taste_vectors
 from graphrec.methods.item_ridge import ItemRidge
 from graphrec.methods.rp3beta import discounted, likeliest_walks
 
@@ -109,6 +111,8 @@ def gather(
         patterns += [_rows(alike, wanted > 0), _rows(from_new, wanted > 0)]
     starts, sources = union(patterns)
     values = {name: values_at(starts, sources, rows) for name, rows in (tables | lanes).items()}
+    tastes = taste_vectors(everyone.ratings.seen, activity.size)
+    values["taste"] = np.maximum(dense_products_at(starts, sources, *tastes), 0)
     if likeness:
         values["alike"] = likeness.at(starts, sources)
     return Evidence(starts, sources, values)
@@ -129,10 +133,10 @@ class _Groups:
         rows = Sparse(
             starts_of(np.bincount(pairs >> 32)), pairs.astype(np.uint32), np.ones(len(pairs))
         )
-        self._ratings = Ratings(activity.ratings.users[:0], activity.ratings.items, rows)
-        self._ridge = ItemRidge().for_data(self._ratings) if len(pairs) else ItemRidge(ridge=1.0)
+        self.ratings = Ratings(activity.ratings.users[:0], activity.ratings.items, rows)
+        self._ridge = ItemRidge().for_data(self.ratings) if len(pairs) else ItemRidge(ridge=1.0)
         self._vectors = vectors_from(
-            discounted(self._ratings, self._ridge.user_discount), activity.size, hub
+            discounted(self.ratings, self._ridge.user_discount), activity.size, hub
         )
 
     def walks(self, keeps: Integers) -> Sparse:
@@ -147,7 +151,7 @@ class _Groups:
     def regressed(self, candidates: Sparse) -> Sparse:
         items = np.flatnonzero(np.diff(candidates.starts))
         weights = candidates._replace(values=np.zeros(len(candidates.values)))
-        penalties = float(self._ridge.ridge) + self._ridge.dropout * self._ratings.item_counts
+        penalties = float(self._ridge.ridge) + self._ridge.dropout * self.ratings.item_counts
         starts = np.append(candidates.starts[items], candidates.starts[-1])
         regress_columns(self._vectors, penalties, items, weights._replace(starts=starts), 1e-3)
         return weights

@@ -114,6 +114,9 @@ FEATURES = {
     "second hop, same stage": _feature(
         _HOP, "second hop, next", lambda e: e.root("second hop") * e.same_stage
     ),
+    "taste": _feature(_HOP, "taste", lambda e: e["taste"] ** 2),
+    "taste, rare source": _feature(_HOP, "taste", lambda e: e["taste"] * e.rare_source),
+    "taste and together": _feature(_USERS, "taste", lambda e: e["taste"] * e["together"]),
     "next": _feature(_NEXT, "next", lambda e: e.root("next"), recent=10, lasting=5),
     "next, rare source": _feature(_NEXT, "next", lambda e: e.root("next") * e.rare_source),
     "next, rare target": _feature(_NEXT, "next", lambda e: e["next"] * e.rare_target),
