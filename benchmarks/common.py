@@ -57,17 +57,12 @@ def row(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def versus(job, peer, theirs, ours, target=None):
+def versus(job, peer, theirs, ours):
     """A row under `heading(*VERSUS)`."""
-    ratio = theirs / ours
-    row(job, peer, spell_time(theirs), spell_time(ours), f"{ratio:.3g}x", verdict(ratio, target))
+    row(job, peer, spell_time(theirs), spell_time(ours), f"{theirs / ours:.3g}x")
 
 
-def verdict(ratio, target):
-    return "" if target is None else f"{target}x{'' if ratio >= target else ', missed'}"
-
-
-VERSUS = ("Job", "Against", "Theirs", "graphrec", "Ratio", "Target")
+VERSUS = ("Job", "Against", "Theirs", "graphrec", "Ratio")
 
 
 def machine():

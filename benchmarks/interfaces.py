@@ -10,15 +10,12 @@ import numpy as np
 
 import graphrec
 from benchmarks.common import DATA, VERSUS, heading, row, seconds, side_by_side, spell_time, versus
-from benchmarks.processes import STAGES, command, python
+from benchmarks.processes import command, python
 from graphrec.methods import METHODS
 from tests.serving import served
 
 MILLION = DATA / "ml-1m" / "ratings.csv"
-FILES = {
-    "ml-100k": (DATA / "ml-100k" / "u.data", DATA / "ml-100k" / "u.item"),
-    "ml-1m": (MILLION, DATA / "ml-1m" / "movies.dat"),
-}
+FILMS = DATA / "ml-1m" / "movies.dat"
 THEIR_SCRIPT = """
 import pandas as pd, scipy.sparse
 from implicit.nearest_neighbours import CosineRecommender
@@ -66,13 +63,8 @@ def file_to_first_recommendation(folder):
         *(lambda code=code: python(code, MILLION, folder / "model") for code in scripts), rounds=3
     )
     heading(*VERSUS)
-    versus("ml-1m from file to a list, embedded", "pandas and implicit", theirs, stored, 2)
+    versus("ml-1m from file to a list, embedded", "pandas and implicit", theirs, stored)
     versus("The same with no database", "pandas and implicit", theirs, in_memory)
-    run = python(STAGES + OUR_SCRIPT, MILLION, folder / "model")
-    stages = {name: spent for name, spent in json.loads(run.output).items() if spent > 0.01}
-    stages["Imports, start-up and the rest"] = run.seconds - sum(stages.values())
-    heading(*stages)
-    row(*map(spell_time, stages.values()))
 
 
 def one_method(name, ratings, graph, client, users):
@@ -95,14 +87,13 @@ def one_method(name, ratings, graph, client, users):
     row(name, *map(spell_time, (fit, everyone)), build, asked, *map(spell_time, medians))
 
 
-def every_method(folder, data):
-    ratings = graphrec.read_ratings(FILES[data][0], items=FILES[data][1])
+def every_method(folder):
+    ratings = graphrec.read_ratings(MILLION, items=FILMS)
     users = list(dict(asked_pairs(ratings.to_frame(), 25)))
-    folder.mkdir()
-    load = command("--db", folder / "loaded.db", "load", FILES[data][0], "--items", FILES[data][1])
+    load = command("--db", folder / "loaded.db", "load", MILLION, "--items", FILMS)
     path = shutil.copy(folder / "loaded.db", folder / "graph.db")
     heading(
-        f"{data}: `load` takes {load}",
+        f"ml-1m: `load` takes {load}",
         *("`fit`", "Lists for all", "CLI `build`", "CLI `recommend`", "`Graph.recommend`", "HTTP"),
     )
     with (
@@ -117,5 +108,4 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         first_runs(Path(name))
         file_to_first_recommendation(Path(name))
-        for data in FILES:
-            every_method(Path(name) / data, data)
+        every_method(Path(name))

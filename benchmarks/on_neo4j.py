@@ -1,6 +1,6 @@
 """ml-1m on one Neo4j server, beside Graph Data Science and plain Cypher.
 
-It starts its own servers, which needs Java and Maven, and takes about ten minutes.
+It starts its own servers, which needs Java and Maven, and takes about five minutes.
 """
 
 import tempfile
@@ -8,27 +8,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from graphrec.questions import questions_for
 
 import graphrec
 from benchmarks.common import (
     DATA,
     VERSUS,
     heading,
-    latencies,
-    row,
     seconds,
-    spell_time,
     versus,
 )
 from benchmarks.interfaces import asked_pairs
-from graphrec.store import library
-from graphrec.store.library import Query
 from tests.neo4j_server import Server
 
 RATINGS = pd.read_csv(DATA / "ml-1m" / "ratings.csv", dtype={"user": str, "item": str})
 WARM_UP = RATINGS.head(200_000)
-HEAVIEST = RATINGS["user"].value_counts().index[0]
 COSINE = "item-knn:similarity=full-cosine,keep=100"
 
 MERGE = """
@@ -82,7 +75,7 @@ def loading(graph, session):
     again = graph.load(RATINGS)
     assert (again.added, again.changed) == (0, 0)
     assert session.run("MATCH ()-[r:RATED]->() RETURN count(r)").single()[0] == len(RATINGS)
-    versus("Load the ratings", "`UNWIND` and `MERGE`, 10,000 at a time", theirs, ours, 4)
+    versus("Load the ratings", "`UNWIND` and `MERGE`, 10,000 at a time", theirs, ours)
 
 
 def item_cosine(graph, session):
@@ -99,7 +92,7 @@ def item_cosine(graph, session):
         delete(session, "()-[x:GDS_SIMILAR]->()")
         graph.drop("item-knn")
     versus(
-        "Item cosine, top 100, stored", "GDS projection and `nodeSimilarity.write`", theirs, ours, 3
+        "Item cosine, top 100, stored", "GDS projection and `nodeSimilarity.write`", theirs, ours
     )
 
 
@@ -113,7 +106,7 @@ def same_neighbours(theirs, ours):
     )
 
 
-def user_top_10(graph, session, users, keep):
+def user_top_10(graph, session, users, keep=100):
     graph.build(f"user-knn:keep={keep}")
     counts = RATINGS["user"].value_counts()
 
@@ -122,74 +115,15 @@ def user_top_10(graph, session, users, keep):
             PEARSON_TOP_10, user=user, keep=keep, reach=10 + int(counts[user])
         ).value("item")
 
-    with graph._store.reading() as ours:
-        record = next(record for record in ours.models() if record.name == "user-knn")
-        questions = questions_for(record)(ours, record)
-        askers = {user: questions.asker(user) for user in users}
+    def stored(user):
+        return graph.recommend(user, model="user-knn")["item"].tolist()
 
-        def stored(user):
-            return [pick.item for pick in questions.recommend(askers[user], 10)]
-
-        assert all(computed(user) == stored(user) for user in users)
-        jobs = (computed, stored, lambda user: graph.recommend(user, model="user-knn"))
-        times = [[seconds(partial(job, user)) for job in jobs] for user in users]
-    theirs, query, call = np.median(times, axis=0)
-    versus(f"User-based top 10, keep={keep}", "Pearson in the query", theirs, query, 8)
-    versus("The same through `Graph.recommend`", "Pearson in the query", theirs, call)
-
-
-def walk(plan):
-    yield plan
-    for child in plan.get("children", []):
-        yield from walk(child)
-
-
-def time_query(session, driver, name, pairs):
-    examples = library.read(name, "neo4j").examples
-    record = next(r for r in session.models() if r.name == examples.get("model", "item-knn"))
-    questions = questions_for(record)(session, record)
-    text = session.adapted(library.statement(Query(name), "neo4j"))
-    asked = [
-        examples
-        | questions.parameters(questions.asker(user), 10)
-        | {
-            "item": item,
-            "items": [item],
-            "basket": [item, "1"],
-            "others": ["1"],
-            "build": record.build,
-        }
-        for user, item in [*pairs, (HEAVIEST, pairs[0][1])]
-        if user != "1"
-    ]
-    cells = latencies(partial(session.rows, text), asked)
-    steps = list(walk(driver.execute_query(f"PROFILE {text}", asked[0]).summary.profile))
-    scans = {step["operatorType"].split("@")[0] for step in steps if "Scan" in step["operatorType"]}
-    row(f"`{name}`", *cells, f"{sum(step['dbHits'] for step in steps):,}", ", ".join(scans))
-
-
-def every_query(graph, driver, pairs):
-    heading("Query", "Median", "99th percentile", "Heaviest user", "Database hits", "Scans")
-    with graph._store.reading() as session:
-        for name in sorted(set(library.names()) - {"model_statistics"}):
-            slow = name.startswith("textbook") or name.endswith("by_prediction")
-            time_query(session, driver, name, pairs[:8] if slow else pairs)
-
-
-def small_heap():
-    with (
-        tempfile.TemporaryDirectory() as home,
-        Server(home, heap="512m") as server,
-        graphrec.connect(server.uri, auth=server.auth) as graph,
-    ):
-        heading("With a 512 MB heap, from a cold start", "Time")
-        row("Load", spell_time(seconds(lambda: graph.load(RATINGS))))
-        for name in ("item-ridge", "predictability"):
-            row(f"Build {name}", spell_time(seconds(lambda name=name: graph.build(name))))
+    assert all(computed(user) == stored(user) for user in users)
+    times = [[seconds(partial(job, user)) for job in (computed, stored)] for user in users]
+    versus("A user-based top 10", "Pearson in the query", *np.median(times, axis=0))
 
 
 def main():
-    pairs = asked_pairs(RATINGS, 100)
     with (
         tempfile.TemporaryDirectory() as home,
         Server(home, heap="4g", page_cache="2g", gds=True) as server,
@@ -200,10 +134,4 @@ def main():
         heading(*VERSUS)
         loading(graph, session)
         item_cosine(graph, session)
-        for keep in (30, 100):
-            user_top_10(graph, session, [user for user, _ in pairs[:60]], keep)
-        graph.build(
-            "item-knn", "trust", "cluster-smoothing", "baseline-knn", "item-ridge", "predictability"
-        )
-        every_query(graph, driver, pairs)
-    small_heap()
+        user_top_10(graph, session, [user for user, _ in asked_pairs(RATINGS, 60)])

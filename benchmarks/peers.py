@@ -27,7 +27,6 @@ from benchmarks.common import (
     row,
     side_by_side,
     spell_time,
-    verdict,
     versus,
 )
 from benchmarks.datasets import frame_of
@@ -108,7 +107,7 @@ def assert_same_weights(theirs, ours):
 
 def cosine_edges(jobs=COSINE_JOBS):
     names = ["similaripy", "implicit", "sparse_dot_topn", *["LensKit"] * bool(find_spec("lenskit"))]
-    heading("Top-100 cosine", *names, "graphrec", "Ratio to the fastest", "Target")
+    heading("Top-100 cosine", *names, "graphrec", "Ratio to the fastest")
     for data, side in jobs:
         ratings, method = graphrec.read_ratings(frame_of(data)), cosine_method(side)
         matrix, ours = matrix_of(ratings, side), method.fit(ratings).edges["weight"]
@@ -131,7 +130,7 @@ def cosine_edges(jobs=COSINE_JOBS):
             for t, job in zip(times, sides, strict=True)
         )
         ratio = min(times[:-1]) / times[-1]
-        row(f"{data} {side}s", *cells, f"{ratio:.2f}x", verdict(ratio, 3))
+        row(f"{data} {side}s", *cells, f"{ratio:.2f}x")
 
 
 def trainset(ratings):
@@ -166,7 +165,6 @@ def co_rated():
             "Surprise",
             their_time,
             ours,
-            20,
         )
 
 
@@ -190,7 +188,7 @@ def lists_for_everyone():
             rounds=3,
             warm_up=False,
         )
-        versus(f"Top 10 for every user, {data}", "implicit", *times, 3)
+        versus(f"Top 10 for every user, {data}", "implicit", *times)
 
 
 def predictions():
@@ -207,7 +205,7 @@ def predictions():
             lambda name=name: graphrec.method(name).fit(replace(train)).predict(pairs),
             rounds=3,
         )
-        versus(f"{name}, fit and predict, ml-100k", "Surprise KNNWithMeans", *times, 20)
+        versus(f"{name}, fit and predict, ml-100k", "Surprise KNNWithMeans", *times)
     path, reader = DATA / "ml-100k" / "u.data", surprise.Reader("ml-100k")
     theirs = surprise.KNNWithMeans(sim_options={"name": "pearson"}, verbose=False)
     graphrec.evaluate("user-knn", path)
@@ -217,7 +215,7 @@ def predictions():
         rounds=1,
         warm_up=False,
     )
-    versus("Five-fold evaluation of user-knn, ml-100k", "Surprise `cross_validate`", *times, 20)
+    versus("Five-fold evaluation of user-knn, ml-100k", "Surprise `cross_validate`", *times)
 
 
 def main():

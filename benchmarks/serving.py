@@ -62,11 +62,24 @@ def wrk(url, path, writes=0.0, duration=SECONDS):
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
         script.write(LUA.format(items=",".join(map(str, ITEMS)), writes=writes, path=path))
         script.flush()
-        command = ["wrk", "-t1", "-c16", "--latency", "--timeout", "30s", "-s", script.name, str(url)]
+        command = [
+            "wrk",
+            "-t1",
+            "-c16",
+            "--latency",
+            "--timeout",
+            "30s",
+            "-s",
+            script.name,
+            str(url),
+        ]
         subprocess.run([*command, "-d1s"], check=True, capture_output=True)
         text = subprocess.check_output([*command, f"-d{duration}s"], text=True)
     assert "Non-2xx" not in text and "Socket errors" not in text, text
-    rate, slowest = re.search(r"Requests/sec:\s+(\S+)", text), re.search(r"99%\s+([\d.]+)(\w+)", text)
+    rate, slowest = (
+        re.search(r"Requests/sec:\s+(\S+)", text),
+        re.search(r"99%\s+([\d.]+)(\w+)", text),
+    )
     return Load(float(rate[1]), f"{float(slowest[1]):.3g} {slowest[2]}")
 
 
@@ -87,7 +100,9 @@ def peer():
 
 
 def megabytes(process):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) >> 10
+    return (
+        int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) >> 10
+    )
 
 
 def held(client, path):
@@ -155,7 +170,9 @@ def on_the_embedded_store(graph, environment, client, show):
         show(label, wrk(url, path))
     with ThreadPoolExecutor(1) as pool:
         command = [sys.executable, "-m", "graphrec", "build", "user-knn", "trust", "predictability"]
-        build = pool.submit(subprocess.run, command, env=environment, check=True, capture_output=True)
+        build = pool.submit(
+            subprocess.run, command, env=environment, check=True, capture_output=True
+        )
         show("`/recommend` during a build", wrk(url, LIST, duration=10))
         build.result()
     for model in ("predictability", "trust", "user-knn"):
