@@ -288,6 +288,9 @@ class Predictability(Twin):
         ample = sum(len(shared[other]) >= 5 for other in candidates)
         if p["min_evidence"] == "off" or ample < (20 if count == "all" else min(20, p["keep"])):
             weights = {o: (1 - line["error"] / p["beta"]) * shrunk[o] for o, line in lines.items()}
+            if p["baseline"]:
+                kept = {o: len(shared[o]) for o in strongest(weights, p["keep"])}
+                weights = {o: round(weights[o], 12) * n / (n + 10) for o, n in kept.items()}
             return {other: line["overlap"] for other, line in horted.items()}, weights
         return {other: agreements[other] for other in horted.keys() & candidates}, {
             other: abs(agreements[other])

@@ -40,6 +40,8 @@ from graphrec.methods.parameters import (
 _MOST_LEVELS = 101
 # A user's lines can be tested against chance if they share so many items with so many candidates.
 _TESTABLE_OVERLAP, _TESTABLE_OTHERS = 5, 20
+# A line through one or two ratings has almost no error, and says little beyond the baseline.
+_UNTESTED_SHRINK = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +130,7 @@ class Predictability(FollowsPaths):
             "weighted": weighted,
             "damping": damping if weighted else 4,
             "beta": 1.5 * star if self.baseline else star,
-            "min_evidence": 1.65 if self.baseline else "off",
+            "min_evidence": 1.5 if self.baseline else "off",
             "ridge": 100 * star**2,
         }
 
@@ -181,7 +183,11 @@ class Predictability(FollowsPaths):
             pieces.append([strongest_per_target(edges, limits) for edges in (predicts, horts)])
             users = users[~testable[users]]
         horted, predictors = horts_and_predictors(vectors, fitting, users)
-        pieces.append([_unpacked(predictors, users), _unpacked(horted, users)])
+        predicts = _unpacked(predictors, users)
+        if self.baseline:
+            n, weights = predicts.properties["overlap"], predicts.properties["weight"]
+            predicts.properties["weight"] = (weights * n / (n + _UNTESTED_SHRINK)).round(12)
+        pieces.append([predicts, _unpacked(horted, users)])
         predicts, horts = map(joined, zip(*pieces, strict=True))
         lines = {key: horts.properties[key] for key in HORTS.properties}
         return predicts, Edges(HORTS, horts.targets, horts.sources, lines)
