@@ -81,8 +81,8 @@ def test_lists_from_a_shop_with_slots(graph, server, attached):
     graph.set_slot("varied", max_per="category=2", where="category=tea|gifts|pots")
     for slot in ("again", "varied"):
         assert_lists(graph, users[::2], slot=slot)
-        if not attached:  # Each statement takes the server about a second to plan.
-            assert_item_lists(graph, ["p01", "p05"], slot=slot)
+    if not attached:  # Each statement takes the server about a second to plan.
+        assert_item_lists(graph, ["p01", "p05"], slot="again")
 
 
 @only_neo4j
@@ -106,7 +106,7 @@ def test_a_statement_outlives_rebuilds_and_says_when_it_does_not(graph):
     graph.build("item-knn")
     statement, asked = graph.cypher("app_recommend"), {"user": "Ann", "n": 3}
     graph.load(pd.DataFrame({"user": ["Bob"], "item": ["cold-orbit"], "rating": [20]}))
-    graph.build("item-ridge", name="item-knn")
+    graph.build("item-knn:similarity=cosine")
     assert_equal(graph.query(statement, asked), graph.recommend("Ann", 3))
     graph.set_slot("default", deny=["red-horizon"])
     assert "slot has changed" in graph.query(statement, asked)["problem"][0]

@@ -266,7 +266,7 @@ def test_reads_and_writes_outlive_a_dropped_connection(relayed, server):
         (b"SIMILAR_USER", lambda: graph.recommend("1").equals(listed)),
         (b"collect(coalesce(r.rating", lambda: len(graph.ratings()) == len(FRAME)),
         (b"AS mine", lambda: graph.query("RETURN 1 AS mine")["mine"].item() == 1),
-        (b"MERGE (u)", lambda: graph.rate("new", "1", 3) or len(graph.history("new")) == 1),
+        (b"RATED", lambda: graph.rate("new", "1", 3) or len(graph.history("new")) == 1),
     ]:
         relay.drop_at = text
         assert use() and relay.drop_at is None
@@ -384,6 +384,7 @@ def test_a_server_with_a_transaction_timeout_and_one_that_dies(tmp_path):
 
     waiting = []
     with server, graphrec.connect(server.uri, auth=server.auth) as graph:
+        graph.drop_all()  # A cold server is slow to plan its first read, and readers do time out.
         graph.load(FRAME)
         with ThreadPoolExecutor(1) as pool, at_stage("Writing HORTS", outlast_the_timeout):
             edges = graph.build(OLD)["edges"].item()
