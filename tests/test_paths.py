@@ -1,7 +1,9 @@
 """Predictions from the baseline, edges as evidence, learned trust in paths, and how paths read."""
 
+import lzma
 import re
 from itertools import product
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -48,6 +50,40 @@ def test_a_stated_damping_means_the_papers_formula(name):
         chosen = graphrec.method(f"{name}:{settings}").for_data(ratings)
         assert chosen.scoring().baseline is baseline
         assert graphrec.method(str(chosen)).for_data(ratings) == chosen
+
+
+@pytest.mark.parametrize("share", [1, 0.25, 0.05])
+def test_on_u1_every_default_beats_the_biases(data, share):
+    train, test = (graphrec.read_ratings(data / "ml-100k" / f"u1.{p}") for p in ("base", "test"))
+    train, test = train.only(np.random.default_rng(0).random(len(train)) < share), test.to_frame()
+
+    def rmse(name, pairs):
+        misses = graphrec.method(name).fit(train).predict(pairs)["prediction"] - test["rating"]
+        return np.sqrt(np.mean(misses**2))
+
+    errors = {name: rmse(name, test) for name in [*FROM_BASELINE, "bias", "rating-blend"]}
+    assert max(errors[name] for name in FROM_BASELINE) <= (0.935 if share == 1 else errors["bias"])
+    untimed = rmse("rating-blend", test[["user", "item"]])
+    assert errors.pop("rating-blend") < untimed < min(errors.values())
+
+
+def test_refreshing_a_model_of_an_old_format_gives_it_a_baseline(tmp_path):
+    saved = Path(__file__).with_name("formats") / "2.db.xz"
+    (tmp_path / "old.db").write_bytes(lzma.decompress(saved.read_bytes()))
+    with graphrec.connect(tmp_path / "old.db") as graph:
+        graph.rate("new", "cold-orbit", 5)
+        for name in FROM_BASELINE:
+            assert not graph.model(name).scoring.baseline
+            assert graph.predict("new", "red-horizon", model=name)["source"].item() != "baseline"
+        graph.refresh()
+        for name in FROM_BASELINE:
+            model = graph.model(name)
+            fresh = graphrec.method(model.method).fit(graph.ratings())
+            assert model.scoring.baseline
+            pd.testing.assert_frame_equal(
+                graph.predict("Ann", "red-horizon", model=name),
+                fresh.predict([("Ann", "red-horizon")]),
+            )
 
 
 def test_what_cannot_have_a_baseline_is_refused():
