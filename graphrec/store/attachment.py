@@ -192,13 +192,16 @@ class Attachment:
         """
         if self.rating is None:
             return f"WITH {pair}, max({edge}) AS {edge}"
-        value = self.value_of(edge)
         if self.counted:
-            net = f"{{{quote(self.rating)}: round(sum({value}), 9)}}"
+            net = f"{{{quote(self.rating)}: round(sum({self.value_of(edge)}), 9)}}"
             return f"WITH {pair}, CASE WHEN count({edge}) > 0 THEN {net} END AS {edge}"
-        time = f"{edge}.{quote(self.time or '')}"
+        return f"WITH {pair}, max([{self._precedence(edge)}, {edge}])[-1] AS {edge}"
+
+    def _precedence(self, edge: str) -> str:
+        """Sort keys by which the highest of a pair's ratings is the one that counts."""
+        value, time = self.value_of(edge), f"{edge}.{quote(self.time or '')}"
         latest = f"{time} IS NOT NULL, {time}, " if self.time else ""
-        return f"WITH {pair}, max([{value} IS NOT NULL, {latest}{value}, {edge}])[-1] AS {edge}"
+        return f"{value} IS NOT NULL, {latest}{value}"
 
     def item_degree(self, item: str) -> str:
         """Cypher for an upper bound of `item_count`, which the server knows without counting."""
@@ -213,14 +216,19 @@ class Attachment:
         )
 
     def item_mean(self, item: str) -> str:
-        """Cypher for the mean value of an item's relationships, repeats included."""
-        if self.rating is None:
-            return "1.0"
-        # With avg in it, Neo4j would take the whole expression for an aggregation.
-        value = self.rating_of("_r")
-        values = (
-            f"COLLECT {{ MATCH ({item})<-[_r:{quote(self.relationship)}]-() "
-            f"WHERE {value} IS NOT NULL RETURN {value} }}"
+        """Cypher for an item's mean rating, of one for each user. Quantities have none."""
+        if self.kind != "ratings":
+            return "null" if self.counted else "1.0"
+        # With avg or max in it, Neo4j would take the whole expression for an aggregation.
+        value = self.value_of("_r")
+        rows = (
+            f"COLLECT {{ MATCH ({item}){self.goal.reversed_pattern('_r')}{self.any_node('User', '_rater')} "
+            f"WHERE {value} IS NOT NULL RETURN [_rater, {value}] "
+            f"ORDER BY _rater, [{self._precedence('_r')}] DESC }}"
         )
-        total = "reduce(_sum = 0.0, _value IN _all | _sum + _value)"
-        return f"head([_all IN [{values}] WHERE _all <> [] | {total} / size(_all)])"
+        firsts = (
+            "[_at IN range(0, size(_rows) - 1) "
+            "WHERE _at = 0 OR _rows[_at][0] <> _rows[_at - 1][0] | _rows[_at][1]]"
+        )
+        mean = "reduce(_sum = 0.0, _value IN _all | _sum + _value) / size(_all)"
+        return f"head([_all IN [_rows IN [{rows}] | {firsts}] WHERE _all <> [] | {mean}])"
