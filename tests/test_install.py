@@ -4,9 +4,11 @@ import subprocess
 import sys
 import tomllib
 
+import numba
 import pytest
 from packaging.requirements import Requirement
 
+from graphrec.kernels.threads import thread_count
 from tests.conftest import ROOT, only_neo4j
 
 # An entry of None in sys.modules makes that import fail.
@@ -64,3 +66,12 @@ def test_the_engine_is_required_only_where_it_runs(platform, kernel, python, exp
     (engine,) = (one for one in map(Requirement, project["dependencies"]) if one.name == "ladybug")
     where = {"sys_platform": platform, "platform_version": kernel, "python_version": python}
     assert engine.marker.evaluate(where) == expected
+
+
+def test_kernels_keep_to_the_cpu_limit_unless_told_otherwise(monkeypatch):
+    """joblib takes the least of this variable, the affinity and the container's quota."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    assert thread_count() == 1
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 77)
+    assert thread_count() == 77

@@ -1,5 +1,6 @@
 """Running a kernel over blocks of rows on every core."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,13 +19,22 @@ Result = TypeVar("Result")
 BLOCK_STEPS = 4_000_000
 
 
+def thread_count() -> int:
+    """`NUMBA_NUM_THREADS` if it is set, or else the cores that a container's CPU limit allows."""
+    stated: int = numba.config.NUMBA_NUM_THREADS
+    if "NUMBA_NUM_THREADS" in os.environ or stated != numba.config.NUMBA_DEFAULT_NUM_THREADS:
+        return stated
+    import joblib  # Slow to import, and small jobs never get here.
+
+    return int(joblib.cpu_count())
+
+
 def over_blocks(
     run: Callable[[int, int], Result], steps: Integers, width: int, description: str
 ) -> Iterator[Result]:
     """Yield `run(first, last)` for consecutive blocks of rows, in order.
 
     `steps` estimates each row's cost, and `width` is the size of a block's scratch arrays.
-    `NUMBA_NUM_THREADS` limits the threads.
     """
     if not len(steps):
         return
@@ -35,7 +45,7 @@ def over_blocks(
         with progress.task(description, 1):
             yield run(0, len(steps))
         return
-    threads = numba.config.NUMBA_NUM_THREADS
+    threads = thread_count()
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool, progress.task(description, len(bounds) - 1) as done:
         for first, last in pairwise(bounds):
