@@ -49,11 +49,11 @@ def evidence_lists(
             steps += far.starts[near.indices[entry] + 1] - far.starts[near.indices[entry]]
         # Noting each item as it is met triples the inner loop. Where most are met, look afterwards.
         for entry in entries:
-            speaker, vote = int(np.int64(near.indices[entry])), near.values[entry]
+            neighbour, vote = int(np.int64(near.indices[entry])), near.values[entry]
             if steps < items:
-                count = add_row(tally, count, far, speaker, vote, 0.0)
+                count = add_row(tally, count, far, neighbour, vote, 0.0)
             else:
-                add_row_unnoted(tally, far, speaker, vote)
+                add_row_unnoted(tally, far, neighbour, vote)
         if steps >= items:
             count = note_scored(tally)
         take_best(tally, count, lists, row)
