@@ -90,7 +90,8 @@ def _cannot_write(name: str | os.PathLike[str]) -> Iterator[None]:
 def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
     """The frame with a `'` before any text that would otherwise be a formula."""
     safe = frame.copy()
-    for name in frame.select_dtypes(["object", "str"]).columns:
-        text = frame[name].astype("str")
-        safe[name] = text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
+    for name in frame.select_dtypes(["object", "string"]).columns:
+        text = frame[name].astype("string")
+        risky = text.str.match(_FORMULA, na=False) & ~text.str.fullmatch(_NUMBER, na=False)
+        safe[name] = text.mask(risky, "'" + text)
     return safe

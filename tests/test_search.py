@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphrec import sample
+from graphrec.core.text import TEXT
 from graphrec.recommend import search
 from graphrec.recommend.text_index import TextIndex
 from tests.conftest import only_neo4j
@@ -17,7 +18,7 @@ TEXTS = st.text("abÉe茶 -(", max_size=8)
 
 @given(st.lists(TEXTS, max_size=12), TEXTS, st.booleans())
 def test_the_index_of_words_equals_a_scan(texts, text, whole):
-    index, wanted = TextIndex(pd.Series(texts, dtype="str")), TextIndex.of(text)
+    index, wanted = TextIndex(pd.Series(texts, dtype=TEXT)), TextIndex.of(text)
     expected = [
         place
         for place, plain in enumerate(index.plain)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from graphrec.core.ids import Label, positions
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.kernels.arrays import Indices, pair_numbers
 
 MAX_CLUSTERS = 1000
@@ -85,7 +86,7 @@ EDGE_TYPES = {
 
 def cluster_ids(numbers: Iterable[int], build: int | None) -> pd.Index:
     """A stored cluster's id starts with its build."""
-    return pd.Index([f"{build}-{n}" if build else str(n) for n in numbers], dtype="str")
+    return pd.Index([f"{build}-{n}" if build else str(n) for n in numbers], dtype=TEXT)
 
 
 def ids_of(ratings: Ratings, label: Label, build: int | None = None) -> pd.Index:

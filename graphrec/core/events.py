@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from graphrec.core.ids import as_id_column, number_ids
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME, time_column
 from graphrec.kernels.arrays import Floats, Indices, Integers, pair_numbers, starts_of
 
@@ -16,7 +17,7 @@ Mask = NDArray[np.bool_]
 
 GUEST_PREFIX = "(guest) "  # A guest's events belong to a user with this and the order as the id.
 EVENT_COLUMNS = ["user", "item", "type", "order_id", "count", "timestamp"]
-NO_NAMES = pd.Index([], dtype="str")
+NO_NAMES = pd.Index([], dtype=TEXT)
 
 _ARRAYS = ("users", "items", "values", "times", "orders", "types")
 
@@ -193,7 +194,7 @@ def among(keys: Integers, wanted: Integers) -> Mask:
 
 def among_ids(ids: pd.Index, wanted: pd.Index | pd.Series) -> Mask:
     """`among` for text. `Index.isin` would go through the wanted ones in Python."""
-    return np.asarray(pd.Index(wanted.unique(), dtype="str").get_indexer(ids) >= 0)
+    return np.asarray(pd.Index(wanted.unique(), dtype=TEXT).get_indexer(ids) >= 0)
 
 
 def sort_key(*keys: NDArray[Any]) -> Integers:

@@ -23,6 +23,7 @@ from graphrec.core.events import (
 )
 from graphrec.core.ids import Label, number_ids, positions, sorted_ids
 from graphrec.core.scale import IMPLICIT, Kind, Scale
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME as NO_TIME
 from graphrec.core.times import time_array, time_column
 from graphrec.core.titles import titles_in_log
@@ -345,7 +346,7 @@ class Ratings:
             return self
         log = self.log
         numbers, distinct = pd.factorize(sort_key(log.users, log.orders), sort=True)
-        orders = pd.RangeIndex(len(distinct)).astype("str").str.zfill(len(str(len(distinct))))
+        orders = pd.RangeIndex(len(distinct)).astype(TEXT).str.zfill(len(str(len(distinct))))
         catalogues = self.catalogues.copy()
         catalogues.pop("User", None)
         renamed = replace(self, users=orders, catalogues=catalogues, trust=None)
@@ -436,7 +437,7 @@ class Ratings:
                 sorted(histories[user].items()),
             )
             pieces.append((indices[kept_from : starts[number]], values[kept_from : starts[number]]))
-            items = wider.items.get_indexer(pd.Index([item for item, _ in had], dtype="str"))
+            items = wider.items.get_indexer(pd.Index([item for item, _ in had], dtype=TEXT))
             pieces.append((items.astype(np.uint32), np.array([value for _, value in had], float)))
             kept_from, counts[number] = starts[number + 1], len(had)
         pieces.append((indices[kept_from:], values[kept_from:]))
@@ -483,4 +484,4 @@ class Update:
 
 
 def _union(ids: pd.Index, more: Iterable[str]) -> pd.Index:
-    return sorted_ids(ids.append(sorted_ids(more)))
+    return sorted_ids(ids.astype(TEXT).append(sorted_ids(more)))

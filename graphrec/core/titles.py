@@ -8,6 +8,7 @@ import pandas as pd
 
 from graphrec.core.events import Events, Mask, run_starts, sort_key
 from graphrec.core.ids import number_ids
+from graphrec.core.text import TEXT
 
 TITLE_RANK = "_title_rank"  # An item's property. It is null if the title is from a catalogue.
 
@@ -34,5 +35,5 @@ def better_titles(stored: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
     """The rows of `found` that replace the stored titles. Both have `title` and TITLE_RANK."""
     stored = stored.reindex(found.index)
     old_rank = stored[TITLE_RANK].astype("float64")
-    tied = (found[TITLE_RANK] == old_rank) & (found["title"] > stored["title"].astype("str"))
+    tied = (found[TITLE_RANK] == old_rank) & (found["title"] > stored["title"].astype(TEXT))
     return found[stored["title"].isna() | (found[TITLE_RANK] > old_rank) | tied]

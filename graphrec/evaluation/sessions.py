@@ -9,6 +9,7 @@ import pandas as pd
 
 from graphrec.core.events import run_starts, sort_key
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME
 from graphrec.errors import DataError
 from graphrec.evaluation.metrics import Criteria, Outcome, catalogue_and_novelty, list_metrics
@@ -60,7 +61,7 @@ def prefixes(test: Ratings, least_relevant: float) -> Iterator[tuple[Integers, R
         starts = starts_of(sizes)
         owners = row_numbers(starts)
         rows = np.arange(starts[-1]) + (ends - starts[1:])[owners]
-        ids = pd.RangeIndex(len(ends)).astype("str").str.zfill(len(str(len(ends))))
+        ids = pd.RangeIndex(len(ends)).astype(TEXT).str.zfill(len(str(len(ends))))
         baskets = replace(test, users=ids).with_log(replace(log.only(rows), users=owners))
         here = (numbers >= first) & (numbers < first + len(ends))
         relevant = pair_numbers((numbers[here] - first).astype(np.uint32), log.items[targets[here]])

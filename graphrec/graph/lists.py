@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from graphrec.core.ids import Id, as_id, as_ids
+from graphrec.core.text import TEXT
 from graphrec.errors import UsageError
 from graphrec.graph.base import GraphBase
 from graphrec.operations.stored_models import stored_model
@@ -66,7 +67,7 @@ class ListMethods(GraphBase):
         rows = self.recommend_rows(
             ids, n, basket=basket, model=model, slot=slot, explain=explain, **filters
         )
-        frame = typed_frame(rows, LIST_COLUMNS | {"because": "str"} if explain else LIST_COLUMNS)
+        frame = typed_frame(rows, LIST_COLUMNS | {"because": TEXT} if explain else LIST_COLUMNS)
         if basket is not None:
             frame.attrs["unknown_items"] = list(rows.unknown_items)
         return frame
@@ -199,7 +200,7 @@ class ListMethods(GraphBase):
             for row in lister.similar_rows(item, selection, n)
         ]
         names = {"of": "item", "of_title": "title", "item": "similar", "title": "similar_title"}
-        return typed_frame(rows, {"of": "str", "of_title": "str"} | SIMILAR_COLUMNS).rename(
+        return typed_frame(rows, {"of": TEXT, "of_title": TEXT} | SIMILAR_COLUMNS).rename(
             columns=names
         )
 

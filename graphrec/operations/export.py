@@ -12,6 +12,7 @@ import pandas as pd
 from graphrec.core.edges import EDGE_TYPES, RATED, STATES_TRUST
 from graphrec.core.ids import Id, as_id
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.errors import UsageError, choices_hint, unknown_user
 from graphrec.files import replacing, spreadsheet_safe
 from graphrec.operations.backup import SUFFIX
@@ -61,7 +62,7 @@ def _edge_table(
     table = pd.concat(parts, ignore_index=True)
     first = ["type", "model", "source", "target"]
     return table.reindex(columns=[*first, *table.columns.difference(first, sort=False)]).astype(
-        {"model": "str"}
+        {"model": TEXT}
     )
 
 
@@ -76,7 +77,7 @@ def _node_keys(table: pd.DataFrame, end: str) -> pd.Series:
         {name: ends[end == "target"].lower() for name, ends in _ENDS.items()}
     )
     ids = table[end].mask(labels == "cluster", table["model"] + ":" + table[end])
-    return labels.astype("str") + ":" + ids
+    return labels.astype(TEXT) + ":" + ids
 
 
 def _surroundings(table: pd.DataFrame, user: str, hops: int) -> pd.DataFrame:

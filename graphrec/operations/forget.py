@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from graphrec.core.ids import Label, as_id
+from graphrec.core.text import TEXT
 from graphrec.core.wording import counted
 from graphrec.errors import DataError, UnknownIdError, UsageError, unknown_user
 from graphrec.operations.build import refresh
@@ -77,7 +78,7 @@ def _stored_ids(
     session: Session, label: Label, wanted: Sequence[object], unfinished: list[str]
 ) -> list[str]:
     """The ids to delete. Raises before anything is deleted if one is unknown."""
-    known = session.ids(label).union(pd.Index(unfinished, dtype="str"))
+    known = session.ids(label).union(pd.Index(unfinished, dtype=TEXT))
     # An id that is stored with surrounding spaces can still be named as it stands.
     ids = [id_ if isinstance(id_, str) and id_ in known else as_id(id_) for id_ in wanted]
     for id_ in ids:

@@ -10,6 +10,7 @@ from graphrec.core.events import among_ids
 from graphrec.core.ids import Label, look_alike_note
 from graphrec.core.merging import merge, merged_settings, summarise_alike
 from graphrec.core.ratings import Ratings, Update
+from graphrec.core.text import TEXT
 from graphrec.core.titles import TITLE_RANK, better_titles
 from graphrec.operations.load_report import LoadReport
 from graphrec.operations.node_statistics import moved, statistics, stored_statistics
@@ -24,7 +25,7 @@ _LARGEST_PART = 0.1
 def stored_ids(session: Session) -> Ratings:
     """The graph's users, items and settings, with no entries."""
     if session.header is None:
-        return Ratings.of_items(pd.Index([], dtype="str"))
+        return Ratings.of_items(pd.Index([], dtype=TEXT))
     header = require_own_ratings(session)
     return header.applied_to(Ratings.from_blocks(session.ids("User"), session.ids("Item"), ()))
 
@@ -128,13 +129,13 @@ def _descriptions(session: Session, known: Ratings, new: Ratings) -> list[NodeCh
         ids = titled[0].union(titled[-1])
         columns = ["title", TITLE_RANK]
         stored = session.node_properties("Item", ids[among_ids(ids, known.items)], columns)
-        stored = stored.reindex(ids).astype({"title": "str", TITLE_RANK: "Int64"})
+        stored = stored.reindex(ids).astype({"title": TEXT, TITLE_RANK: "Int64"})
         titles = stored.copy()
         if listed is not None:
             catalogues["Item"] = catalogues["Item"].drop(columns="title")
             # A blank cell clears an earlier catalogue's title, but leaves a log's.
             listed = listed[listed.notna() | stored[TITLE_RANK].reindex(listed.index).isna()]
-            titles.loc[listed.index, "title"] = listed.astype("str")
+            titles.loc[listed.index, "title"] = listed.astype(TEXT)
             titles.loc[listed.index, TITLE_RANK] = pd.NA
         if new.titles is not None:
             found = better_titles(titles, new.titles)

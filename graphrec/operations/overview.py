@@ -9,6 +9,7 @@ import pandas as pd
 
 from graphrec.core.edges import PREDICTS
 from graphrec.core.properties import property_name, split_list
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError, ModelError, choices_hint
 from graphrec.operations import reports
 from graphrec.recommend.choice import choose_model
@@ -75,6 +76,6 @@ def property_values(session: Session, name: str, like: str, n: int) -> pd.DataFr
     entries = pd.DataFrame({"value": list(map(split_list, cells.index)), "items": cells.to_numpy()})
     counts = entries.explode("value").groupby("value")["items"].sum()
     found = counts.sort_values(ascending=False, kind="stable").reset_index()
-    folded = found["value"].astype("str").str.casefold()
+    folded = found["value"].astype(TEXT).str.casefold()
     found["close"] = folded.isin(get_close_matches(like.casefold(), folded.tolist(), 1))
     return found.sort_values("close", ascending=False, kind="stable", ignore_index=True).head(n)

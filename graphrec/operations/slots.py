@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from graphrec.core.ids import as_id
+from graphrec.core.text import TEXT
 from graphrec.errors import ModelError
 from graphrec.recommend.catalogue import Catalogue
 from graphrec.recommend.choice import DEFAULT_SLOT, Choices, Slot
@@ -57,7 +58,7 @@ def slot_frame(session: Session) -> pd.DataFrame:
         for name, slot in sorted(Choices(session).slots.items())
     ]
     frame = pd.DataFrame(rows, columns=["slot", "model", "rating_model", *ListRules._fields])
-    return frame.astype(dict.fromkeys(["slot", "model", "rating_model"], "str"))
+    return frame.astype(dict.fromkeys(["slot", "model", "rating_model"], TEXT))
 
 
 def idle_models(session: Session) -> list[str]:

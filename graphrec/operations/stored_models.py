@@ -9,6 +9,7 @@ from graphrec import progress
 from graphrec.core.edges import EDGE_TYPES, HORTS, Edges, joined
 from graphrec.core.ratings import Ratings
 from graphrec.core.scoring import EVERY
+from graphrec.core.text import TEXT
 from graphrec.operations.new_users import edges_for, new_users
 from graphrec.recommend.fallbacks import popular
 from graphrec.rules import rule_for
@@ -30,7 +31,7 @@ def stored_model(session: Session, record: ModelRecord, described: bool = False)
         also = {"catalogues", "times"} if described else set()
         ratings = on_scale(session.ratings(_reads(record, new) | also), record.scale)
         edge_sets = _edge_sets(session, record, ratings, new)
-    order = pd.Index([row[0] for row in popular(session, record.scale, EVERY)], dtype="str")
+    order = pd.Index([row[0] for row in popular(session, record.scale, EVERY)], dtype=TEXT)
     return Model(record.spec, record.scoring, record.scale, ratings, [*edge_sets.values()], order)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from graphrec.core.edges import EDGE_TYPES
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError
 from graphrec.io.columns import is_id, named_roles, plain, role_of
 from graphrec.io.values import GOALS, LESSER_EVENTS, RETURNS, looks_like_times
@@ -172,7 +173,7 @@ def _time(path: Path) -> str | None:
         for sample in samples
         for key, values in sample.items()
         if role_of(key) == "timestamp"
-        or (not is_id(key) and looks_like_times(pd.Series(map(str, values[:20]), dtype="str")))
+        or (not is_id(key) and looks_like_times(pd.Series(map(str, values[:20]), dtype=TEXT)))
     ]
     return min(
         keys,

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from graphrec.core.properties import list_entries, property_numbers
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.errors import DataError, UsageError, choices_hint
 from graphrec.kernels.arrays import Integers
 from graphrec.rules.candidates import Passing
@@ -37,7 +38,7 @@ class Property:
 
     def __init__(self, name: str, values: pd.Series, items: pd.Index) -> None:
         codes, texts = pd.factorize(values.reindex(items))
-        self.name, self._texts = name, pd.Series(texts, dtype="str")
+        self.name, self._texts = name, pd.Series(texts, dtype=TEXT)
         self._codes = np.append(codes, -1)  # The last is for items that are not among these.
 
     def __len__(self) -> int:

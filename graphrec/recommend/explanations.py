@@ -8,15 +8,16 @@ from typing import Any
 
 import pandas as pd
 
+from graphrec.core.text import TEXT
 from graphrec.recommend.frames import typed_frame
 from graphrec.recommend.recommender import Recommender
 from graphrec.rules.terms import Term
 
 _TYPES = {
-    **dict.fromkeys(["user", "item", "via"], "str"),
+    **dict.fromkeys(["user", "item", "via"], TEXT),
     "hops": "int64",
     **dict.fromkeys(["rating", "weight", "value", "contribution"], "float64"),
-    "explanation": "str",
+    "explanation": TEXT,
 }
 _PAGE = (
     '<meta charset="utf-8"><body style="margin:0"><div id="paths" style="height:100vh"></div>'

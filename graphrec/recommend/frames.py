@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphrec.core.text import TEXT
 from graphrec.rules.cypher_form import titles
 from graphrec.store.protocol import Session
 
 LIST_COLUMNS = {
-    "user": "str",
+    "user": TEXT,
     "rank": "int64",
-    "item": "str",
-    "title": "str",
+    "item": TEXT,
+    "title": TEXT,
     "score": "float64",
-    "source": "str",
+    "source": TEXT,
 }
 SIMILAR_COLUMNS = {
     "rank": "int64",
-    "item": "str",
-    "title": "str",
+    "item": TEXT,
+    "title": TEXT,
     "weight": "float64",
     "overlap": "Int64",
 }
@@ -56,6 +57,6 @@ def history_frame(session: Session, user: str, events: bool) -> pd.DataFrame:
         frame = own.to_frame().reindex(columns=["user", "item", "rating", "timestamp"])
     frame = frame.drop(columns="user").astype({"timestamp": "Int64"})
     known = titles(session, own.items.tolist())
-    frame.insert(1, "title", frame["item"].map(known).astype("str"))
+    frame.insert(1, "title", frame["item"].map(known).astype(TEXT))
     order = ["timestamp", "rating" if "rating" in frame else "count", "item"]
     return frame.sort_values(order, ascending=[False, False, True], ignore_index=True)

@@ -9,13 +9,14 @@ import pandas as pd
 
 from graphrec.core.events import Events
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME
 from graphrec.kernels.arrays import Sparse, column_sums
 from graphrec.rules.votes import renumbered
 from graphrec.store.changes import Change, Entry, Event, Pair
 from graphrec.store.records import Header
 
-_ONE_USER = pd.Index([""], dtype="str")
+_ONE_USER = pd.Index([""], dtype=TEXT)
 
 
 class LiveHistories:
@@ -158,7 +159,7 @@ def _events_with(own: Ratings, pairs: Mapping[int, Pair]) -> Events | None:
     old = own.own_events.only(~np.isin(own.own_events.items, list(pairs)))
 
     def names(index: pd.Index, codes: np.ndarray, more: list[str | None]) -> pd.Series:
-        return pd.Series([*index.array.take(codes, allow_fill=True), *more], dtype="str")
+        return pd.Series([*index.array.take(codes, allow_fill=True), *more], dtype=TEXT)
 
     rows = Events.of_rows(
         np.zeros(len(old) + len(new), np.uint32),

@@ -14,6 +14,7 @@ from graphrec.core.ids import Id, as_id_column, as_ids, positions
 from graphrec.core.ratings import Ratings
 from graphrec.core.scale import Scale
 from graphrec.core.scoring import Scoring
+from graphrec.core.text import TEXT
 from graphrec.errors import ModelError, UsageError, choices_hint
 from graphrec.io.reading import read_pairs
 from graphrec.io.table import Source
@@ -126,9 +127,7 @@ class Model:
         """`recommend` in pieces, so that memory does not follow the number of users."""
         n, everyone = min(check_length(n), len(self.ratings.items)), self.ratings.users
         ids = (
-            everyone[~self.ratings.guests]
-            if users is None
-            else pd.Index(as_ids(users), dtype="str")
+            everyone[~self.ratings.guests] if users is None else pd.Index(as_ids(users), dtype=TEXT)
         )
         size = max(1, _ROWS_PER_FRAME // n)
         for first in range(0, max(len(ids), 1), size):
@@ -155,9 +154,7 @@ class Model:
             [0, 1]
         """
         items, listed = self.ratings.items, [as_ids(basket) for basket in baskets]
-        contents = items.get_indexer(
-            pd.Index([i for basket in listed for i in basket], dtype="str")
-        )
+        contents = items.get_indexer(pd.Index([i for basket in listed for i in basket], dtype=TEXT))
         starts = starts_of(np.array([len(basket) for basket in listed], np.int64))
         known = np.flatnonzero(contents >= 0)
         rows = basket_rows(np.searchsorted(known, starts), contents[known].astype(np.uint32), items)
@@ -208,6 +205,8 @@ class Model:
                 "rank": places + 1,
                 "item": self.ratings.items.take(lists.items[rows, places]),
                 "score": lists.scores[rows, places],
-                "source": pd.Index([MODEL, POPULAR]).take(popular[rows, places].astype(int)),
+                "source": pd.Index([MODEL, POPULAR], dtype=TEXT).take(
+                    popular[rows, places].astype(int)
+                ),
             }
         )

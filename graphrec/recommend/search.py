@@ -7,6 +7,7 @@ from threading import Lock
 import pandas as pd
 
 from graphrec.core.events import GUEST_PREFIX
+from graphrec.core.text import TEXT
 from graphrec.errors import AmbiguousNameError, UnknownIdError
 from graphrec.kernels.arrays import Integers
 from graphrec.recommend.text_index import REMARKS, TextIndex
@@ -53,7 +54,7 @@ class Finder:
                 user_ids.insert(0, text)
         rows = [("user", user, None) for user in user_ids[:n]]
         rows += [("item", *each) for each in found.items()][:n]
-        return pd.DataFrame(rows, columns=["kind", "id", "title"], dtype="str")
+        return pd.DataFrame(rows, columns=["kind", "id", "title"], dtype=TEXT)
 
     def find_item(self, session: Session, name: str, required: bool) -> str | None:
         """The item with this id or title. If one is `required`, part of a title will do."""

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphrec.core.text import TEXT
 from graphrec.kernels.arrays import Indices, Integers
 
 # Catalogues write "Matrix, The (1999)" for what people call "the matrix".
@@ -42,7 +43,7 @@ class TextIndex:
     @classmethod
     def of(cls, text: str) -> "TextIndex":
         """One text to look for."""
-        return cls(pd.Series([text], dtype="str"))
+        return cls(pd.Series([text], dtype=TEXT))
 
     @cached_property
     def plain(self) -> pd.Series:
@@ -109,5 +110,5 @@ class TextIndex:
         best = np.sort(candidates[np.argsort(-likeness, kind="stable")[:_MOST_COMPARED]])
         spellings = self.bare.iloc[best]
         close = get_close_matches(text, set(spellings), count, _LEAST_LIKENESS)
-        places = pd.Index(close, dtype="str").get_indexer(pd.Index(spellings))
+        places = pd.Index(close, dtype=TEXT).get_indexer(pd.Index(spellings))
         return best[places >= 0][np.argsort(places[places >= 0], kind="stable")].astype(np.int64)

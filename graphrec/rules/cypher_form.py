@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import pandas as pd
 
 from graphrec.core.edges import RATED
+from graphrec.core.text import TEXT
 from graphrec.rules.candidates import Candidates, Row
 from graphrec.rules.terms import Hop, Term, number
 from graphrec.rules.votes import History, on_scale, vote_line
@@ -149,6 +150,6 @@ def with_titles(session: Session, scored: Sequence[Row]) -> list[Row]:
 
 def neighbour_frame(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
     """What `similar` returns."""
-    frame = pd.DataFrame(rows, columns=columns).astype({columns[0]: "str", "weight": float})
+    frame = pd.DataFrame(rows, columns=columns).astype({columns[0]: TEXT, "weight": float})
     frame.insert(0, "rank", range(1, len(frame) + 1))
     return frame

@@ -16,6 +16,7 @@ from graphrec.core.events import Events
 from graphrec.core.ratings import Ratings
 from graphrec.core.scale import Scale
 from graphrec.core.scoring import Scoring
+from graphrec.core.text import TEXT
 from graphrec.kernels.arrays import (
     Indices,
     Integers,
@@ -44,13 +45,13 @@ class History:
         items = sorted(ratings)
         values = np.array([ratings[item] for item in items], float)
         row = Sparse(np.array([0, len(items)]), np.arange(len(items), dtype=np.uint32), values)
-        own = Ratings(pd.Index([user], dtype="str"), pd.Index(items, dtype="str"), row)
+        own = Ratings(pd.Index([user], dtype=TEXT), pd.Index(items, dtype=TEXT), row)
         return cls(user, on_scale(own, scale))
 
     @classmethod
     def of_basket(cls, basket: Sequence[str]) -> Self:
         """The items are in time order, the latest last, and may repeat."""
-        numbers, items = pd.factorize(pd.Index(list(basket), dtype="str"), sort=True)
+        numbers, items = pd.factorize(pd.Index(list(basket), dtype=TEXT), sort=True)
         return cls(None, basket_rows(np.array([0, len(basket)]), numbers.astype(np.uint32), items))
 
     @cached_property

@@ -15,6 +15,7 @@ from graphrec.core.events import EVENT_COLUMNS, EventChanges
 from graphrec.core.ids import Label, as_text, sorted_ids
 from graphrec.core.properties import property_name
 from graphrec.core.ratings import Ratings, Update
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME
 from graphrec.core.titles import TITLE_RANK
 from graphrec.errors import DataError
@@ -132,7 +133,7 @@ class Session(ABC):
         if header.attachment or not migrations.is_current(header):
             return None
         titles = self.node_properties("Item", items, ["title", TITLE_RANK]).dropna()
-        return titles.astype({"title": "str", TITLE_RANK: "int64"}) if len(titles) else None
+        return titles.astype({"title": TEXT, TITLE_RANK: "int64"}) if len(titles) else None
 
     def stored_links(self, link: Link) -> Ratings:
         """All the relationships of one type, with their times just as they are stored."""
@@ -200,7 +201,7 @@ class Session(ABC):
             for _, title, found in rows
         ]
         catalogue = pd.DataFrame(
-            properties, pd.Index([row[0] for row in rows], dtype="str"), dtype="str"
+            properties, pd.Index([row[0] for row in rows], dtype=TEXT), dtype=TEXT
         )
         return catalogue.dropna(axis=1, how="all").sort_index(axis=1)
 
@@ -216,7 +217,7 @@ class Session(ABC):
             f"MATCH (i:Item) WHERE {expression} IS NOT NULL "
             f"RETURN collect(i.id), collect({expression})"
         )
-        return pd.Series(map(as_text, values or ()), pd.Index(ids or (), dtype="str"), dtype="str")
+        return pd.Series(map(as_text, values or ()), pd.Index(ids or (), dtype=TEXT), dtype=TEXT)
 
     def ids(self, label: Label) -> pd.Index:
         """In the order in which nodes are numbered."""

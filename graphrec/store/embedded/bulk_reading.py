@@ -11,6 +11,7 @@ from graphrec.core.edges import EdgeType, Link
 from graphrec.core.events import EVENT_COLUMNS
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Block, Ratings
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME
 from graphrec.kernels.arrays import Integers
 from graphrec.store.embedded.connection import EmbeddedConnection
@@ -33,7 +34,7 @@ class EmbeddedReader(EmbeddedConnection):
         ((offsets, ids),) = self.rows(
             f"MATCH (n:{label}) RETURN collect(offset(id(n))), collect(n.id)", {}
         )
-        found = pd.Series(ids or (), offsets or (), dtype="str")
+        found = pd.Series(ids or (), offsets or (), dtype=TEXT)
         return pd.Index(found.reindex(range(max(offsets or [-1]) + 1)))
 
     def _links(self, link: Link, users: pd.Index, targets: pd.Index, timed: bool) -> Ratings:

@@ -15,6 +15,7 @@ from graphrec.core.edges import EDGE_TYPES, Edges, EdgeType, Link
 from graphrec.core.events import EventChanges, Mask, among_ids
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings, Update
+from graphrec.core.text import TEXT
 from graphrec.kernels.arrays import Integers
 from graphrec.store.embedded.bulk_reading import EmbeddedReader
 from graphrec.store.embedded.tables import TABLES, create_missing
@@ -208,7 +209,7 @@ class EmbeddedSession(EmbeddedReader):
 
     def drop_nodes(self, label: Label, ids: Sequence[str]) -> None:
         self.start_writing(len(ids))
-        keys = pd.DataFrame({"key": ids}, dtype="str")
+        keys = pd.DataFrame({"key": ids}, dtype=TEXT)
         self._load(f"LOAD FROM $rows MATCH (n:{label} {{id: key}}) DETACH DELETE n", keys)
         self.must_compact = True
 

@@ -11,6 +11,7 @@ import pandas as pd
 from graphrec.core.events import EVENT_COLUMNS
 from graphrec.core.ids import Label
 from graphrec.core.ratings import Ratings
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME, as_seconds
 from graphrec.kernels.arrays import Integers
 from graphrec.store.attachment import Attachment, NeighbourProperty, Route, quote
@@ -167,11 +168,11 @@ class AttachedSession(Neo4jSession):
             for at, name in enumerate(columns, 1)
         }
         rows = {
-            "user": pd.Index([row[0] for row in found], dtype="str").repeat(sizes),
-            "item": pd.Index(lists["item"], dtype="str"),
+            "user": pd.Index([row[0] for row in found], dtype=TEXT).repeat(sizes),
+            "item": pd.Index(lists["item"], dtype=TEXT),
             "value": np.array(lists["value"], float),
             "time": seconds_in(lists["time"]) if "time" in lists else NO_TIME,
-            "order": pd.Index(lists.get("order", [None] * sum(sizes)), dtype="str"),
+            "order": pd.Index(lists.get("order", [None] * sum(sizes)), dtype=TEXT),
             "type": route.name,
         }
         return pd.DataFrame(rows)
@@ -210,7 +211,7 @@ def seconds_in(times: Sequence[Any]) -> Integers:
     codes, distinct = pd.factorize(np.array(times, object), use_na_sentinel=False)
     numbers = pd.to_numeric(pd.Series(distinct), errors="coerce")
     usable = (numbers.abs() < 2.0**63).to_numpy()
-    text = pd.Series(distinct[~usable]).astype("str")
+    text = pd.Series(distinct[~usable]).astype(TEXT)
     dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
     seconds = np.empty(len(distinct), np.int64)
     seconds[usable] = as_seconds(numbers[usable])

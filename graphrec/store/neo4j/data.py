@@ -14,6 +14,7 @@ from graphrec.core.edges import RATED, STATES_TRUST, Link
 from graphrec.core.events import EventChanges
 from graphrec.core.ids import Label, number_ids
 from graphrec.core.ratings import Update
+from graphrec.core.text import TEXT
 from graphrec.core.times import NO_TIME, time_column
 from graphrec.kernels.arrays import row_numbers
 from graphrec.store.neo4j.edges import BATCH, End, delete_relationships, write_relationships
@@ -56,7 +57,7 @@ def read_lists(
     rows = session.rows_by_halves(session.adapted(text), parameters)
     owners = pd.Categorical.from_codes(
         np.repeat(np.arange(len(rows)), [len(row[1]) for row in rows]),
-        pd.Index([row[0] for row in rows], dtype="str"),
+        pd.Index([row[0] for row in rows], dtype=TEXT),
     )
 
     def column(at: int, kind: type) -> Any:

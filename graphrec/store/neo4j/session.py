@@ -15,6 +15,7 @@ from graphrec.core.edges import EDGE_TYPES, RATED, Edges, EdgeType, Link
 from graphrec.core.events import EVENT_COLUMNS, EventChanges
 from graphrec.core.ids import Label, positions
 from graphrec.core.ratings import Block, Ratings, Update
+from graphrec.core.text import TEXT
 from graphrec.core.times import time_array
 from graphrec.store.library import Dialect
 from graphrec.store.neo4j import data, indexes, models, undo
@@ -209,7 +210,7 @@ class Neo4jSession(Session):
 
 
 def _plain(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str"))
+    return rows.astype(dict.fromkeys(rows.select_dtypes("category"), TEXT))
 
 
 def _frame(result: neo4j.Result) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphrec import progress
+from graphrec.core.text import TEXT
 from graphrec.errors import StoreError
 from graphrec.store.neo4j import indexes
 from graphrec.store.neo4j.data import (
@@ -101,11 +102,11 @@ def _undo(session: "Neo4jSession") -> None:
 def _reverse(session: "Neo4jSession", steps: Sequence[Step]) -> Iterator[Step]:
     """Steps that put back what is there now at each pair and node that `steps` touch."""
     for name in LOADED:
-        if touched := [step.rows[PAIR].astype("str") for step in steps if step.name == name]:
+        if touched := [step.rows[PAIR].astype(TEXT) for step in steps if step.name == name]:
             pairs = pd.concat(touched).drop_duplicates()
             now = read_relationships(session, name, pairs["user"].unique().tolist())
             yield Step("delete", name, pairs)
-            yield Step("create", name, now.astype(dict.fromkeys(PAIR, "str")).merge(pairs))
+            yield Step("create", name, now.astype(dict.fromkeys(PAIR, TEXT)).merge(pairs))
     deletions = []
     for _, label, rows in (step for step in steps if step.action == "put nodes"):
         text = f"UNWIND $ids AS id MATCH (n:{MARKERS[label]} {{id: id}}) RETURN [k IN $keys | n[k]]"
