@@ -141,7 +141,7 @@ class RatingBlend(Method):
         for hops in range(depth, 0, -1) if len(examples.truths) else ():
             del prior[hop_name(hops)]
             fewer, error_without = _fitted(examples.parts, examples.truths, prior)
-            # Stated trust serves users with no ratings, whom held-out ratings cannot speak of.
+            # Stated trust serves users with no ratings, who have none to hold out.
             if ratings.trust or error_without > error * (1 + _LEAST_GAIN):
                 break
             weights = fewer
