@@ -36,7 +36,7 @@ class Ballots(NamedTuple):
 @helper
 def _meet(tally: Tally, count: int, item: int) -> int:
     tally.met[count] = item
-    count += tally.states[item] == UNMET
+    count += int(tally.states[item] == UNMET)
     tally.states[item] = max(tally.states[item], np.uint32(MET))
     return count
 

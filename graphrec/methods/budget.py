@@ -42,8 +42,8 @@ def most_useful(pieces: Iterable[Edges], ratings: Ratings, budget: int) -> tuple
 def _strengths(edges: Edges) -> Floats:
     properties = edges.from_neighbours().properties
     if edges.type == LEADS_TO:
-        return sum(worth * np.abs(properties[vote]) for vote, worth in _VOTE_WORTH.items())
-    return np.abs(properties.get("weight", properties.get("overlap", np.ones(len(edges)))))
+        return np.asarray(sum(x * np.abs(properties[vote]) for vote, x in _VOTE_WORTH.items()))
+    return np.asarray(np.abs(properties["weight" if "weight" in properties else "overlap"]), float)
 
 
 def _best(edges: Edges, ratings: Ratings, count: int) -> Edges:

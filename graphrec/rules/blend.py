@@ -88,7 +88,7 @@ class BlendCypher(CypherRule):
                 scores = self._scores(history, votes, hidden, count)
             else:
                 scores = self._scores_with_no_history(history)
-            rows = [row for row in scores.items() if row[0] not in hidden]
+            rows: list[Row] = [row for row in scores.items() if row[0] not in hidden]
             return sorted(rows, key=lambda row: (-on_grid(row[1]), row[0]))[:count]
 
         return with_titles(self.session, candidates.first(best, n))
@@ -220,7 +220,9 @@ class BlendKernel(KernelRule):
     @cached_property
     def _loops(self) -> Floats:
         loops = self.edges.only(self.edges.sources == self.edges.targets)
-        return np.bincount(loops.targets, loops.properties["weight"], len(self.ratings.items))
+        values = np.zeros(len(self.ratings.items))
+        values[loops.targets] = loops.properties["weight"]
+        return values
 
     @cached_property
     def _bestsellers(self) -> Network:
@@ -245,8 +247,7 @@ class BlendKernel(KernelRule):
             if (known := has_votes[rows]).all():
                 return blend_lists(network, ballots, hidden, request.admitted, rows, n)
             lists = self._with_no_history(request, np.where(known, -1, rows), n)
-            for whole, part in zip(lists, rank(rows[known], n, n), strict=True):
-                whole[known] = part
+            lists.sizes[known], lists.items[known], lists.scores[known] = rank(rows[known], n, n)
             return lists
 
         return rank
@@ -276,7 +277,7 @@ class BlendKernel(KernelRule):
         friend = row_numbers(liked.starts)
         pairs = pair_numbers(row_numbers(stated.starts)[friend], liked.indices)
         pairs, entry = np.unique(pairs, return_inverse=True)
-        return pairs, np.bincount(entry, stated.values[friend], len(pairs))
+        return pairs, np.bincount(entry, stated.values[friend], len(pairs)).astype(float)
 
 
 def _take_rows(rows: Sparse, chosen: Integers) -> Sparse:

@@ -111,7 +111,7 @@ class Votes:
         return (self.sizes > self.baskets) & (not self.are_orders)
 
     def _summed(self, per_event: Floats | Mask) -> Floats:
-        return np.bincount(self._entries[1], per_event, len(self.pairs))
+        return np.bincount(self._entries[1], per_event, len(self.pairs)).astype(float, copy=False)
 
     @cached_property
     def _gains(self) -> Floats:

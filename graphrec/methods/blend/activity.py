@@ -53,7 +53,7 @@ class Activity:
 
     @cached_property
     def _timed(self) -> Mask:
-        return self.log.times != NO_TIME
+        return np.asarray(self.log.times != NO_TIME)
 
     @cached_property
     def timeline(self) -> Timeline | None:
@@ -89,7 +89,7 @@ class Activity:
 
     def lift(self, weights: Floats | Mask) -> Floats:
         """How many times its share of the events each item has of these weights."""
-        expected = self.counts * np.sum(weights) / max(len(weights), 1)
+        expected = self.counts * float(weights.sum()) / max(len(weights), 1)
         return (self.per_item(weights) + _DOUBT) / (expected + _DOUBT)
 
     def demand_features(self) -> dict[str, Floats]:
@@ -132,7 +132,7 @@ class Activity:
 
         They halve with each twentieth of the events. Ratings age more slowly, with each half.
         """
-        weights = self.wanted * 1.0
+        weights = self.wanted.astype(float)
         if self.now:
             later = len(self.log) - np.searchsorted(
                 np.sort(self.log.times), self.log.times, "right"

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphrec.core.events import Mask, sort_key
 from graphrec.core.ratings import Ratings
@@ -165,7 +166,8 @@ def _in_sequence(activity: Activity, keep: int, targets: Mask) -> tuple[Sparse, 
     windows = sequences.window_sums(activity.timeline, candidates * 3 // 2)
     weights = sequences.regress_on_earlier(windows, _SEQUENCE_RIDGE, candidates * targets)
     rows = Sparse(windows.starts, windows.others, weights)
-    lanes = {name: rows._replace(values=windows.sums[:, lane]) for name, lane in _LANES.items()}
+    sums: NDArray[Any] = windows.sums  # The kernels that read them take either width.
+    lanes = {name: rows._replace(values=sums[:, lane]) for name, lane in _LANES.items()}
     return only_entries(rows, weights != 0), lanes
 
 

@@ -92,9 +92,8 @@ class Trial:
         if not (reached := credits.any(axis=1)).any():
             return None
         places, widths = _sampled(credits[reached])
-        items, scores, credits = (
-            np.take_along_axis(whole[reached], places, 1) for whole in (items, scores, credits)
-        )
+        sample = np.flatnonzero(reached)[:, None], places
+        items, scores, credits = items[sample], scores[sample], credits[sample]
         names, of_items = available(self.evidence), self.past.demand_features()
         values = np.empty((len(self.evidence.sources), len(names)), np.float32)
         for run, piece in in_pieces(self.past, self.evidence):

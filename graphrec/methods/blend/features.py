@@ -31,11 +31,11 @@ class Pairs:
 
     def root(self, name: str) -> Singles:
         """Many weak edges say more than their sum suggests."""
-        return np.copysign(np.sqrt(np.abs(self[name])), self[name])
+        return np.asarray(np.copysign(np.sqrt(np.abs(self[name])), self[name]))
 
     def share(self, name: str) -> Singles:
         """The root of a sum over nearby events, as a share of the source's events."""
-        return np.sqrt(self[name] / (self.source_count + 10))
+        return np.asarray(np.sqrt(self[name] / (self.source_count + 10)))
 
     @cached_property
     def source_count(self) -> Singles:
@@ -45,13 +45,16 @@ class Pairs:
     def target_count(self) -> Singles:
         return self.activity.counts[self.targets].astype(np.float32)
 
+    def _rarity(self, counts: Singles) -> Singles:
+        return np.asarray(np.sqrt((self.usual_count + 10) / (counts + 10)))
+
     @cached_property
     def rare_source(self) -> Singles:
-        return np.sqrt((self.usual_count + 10) / (self.source_count + 10))
+        return self._rarity(self.source_count)
 
     @cached_property
     def rare_target(self) -> Singles:
-        return np.sqrt((self.usual_count + 10) / (self.target_count + 10))
+        return self._rarity(self.target_count)
 
     @cached_property
     def later_stage(self) -> Singles:
@@ -60,7 +63,7 @@ class Pairs:
 
     @cached_property
     def same_stage(self) -> Singles:
-        return np.exp(-4 * np.abs(self.later_stage))
+        return np.asarray(np.exp(-4 * np.abs(self.later_stage)))
 
     @property
     def by_chance(self) -> Singles:
@@ -159,7 +162,7 @@ def available(evidence: Evidence) -> list[str]:
 def in_pieces(activity: Activity, evidence: Evidence) -> Iterator[tuple[slice, Singles]]:
     """Runs of the pairs, each with a row per available feature."""
     targets, names = row_numbers(evidence.starts), available(evidence)
-    usual = len(activity.log) / max(np.count_nonzero(activity.counts), 1)
+    usual = len(activity.log) / max(int(np.count_nonzero(activity.counts)), 1)
     for first in range(0, len(targets), _PIECE):
         run = slice(first, first + _PIECE)
         values = {name: column[run] for name, column in evidence.values.items()}
@@ -169,4 +172,4 @@ def in_pieces(activity: Activity, evidence: Evidence) -> Iterator[tuple[slice, S
 
 def weighted_sum(features: dict[str, Floats], multipliers: dict[str, float], kind: str) -> Floats:
     """Of features of items, under the multipliers whose names start with `kind`."""
-    return np.sum([multipliers.get(f"{kind}: {n}", 0.0) * v for n, v in features.items()], axis=0)
+    return np.asarray(sum(multipliers.get(f"{kind}: {n}", 0.0) * v for n, v in features.items()))

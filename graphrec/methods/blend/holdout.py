@@ -41,7 +41,7 @@ def hold_out(activity: Activity, horizon: int, described: bool, turn: int) -> Ho
 def _sums_so_far(users: Integers, values: Floats | Mask) -> Floats:
     """For each event, the sum over its user's events before it."""
     sums = np.cumsum(values, dtype=float) - values
-    return sums - sums[np.searchsorted(users, users)]
+    return np.asarray(sums - sums[np.searchsorted(users, users)])
 
 
 def _after_one_time(activity: Activity, horizon: int, turn: int) -> tuple[Mask, Mask] | None:

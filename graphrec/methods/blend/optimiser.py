@@ -30,7 +30,7 @@ def _covariance(features: Singles, weights: Singles) -> Floats:
     shares = weights / (weights.sum(axis=1, keepdims=True) + 1e-20)
     centred = (features - shares[:, None, :] @ features) * np.sqrt(weights * stride)[:, :, None]
     flat = centred.reshape(-1, features.shape[2])
-    return (flat.T @ flat).astype(float)
+    return np.asarray(flat.T @ flat, float)
 
 
 def best_multipliers(examples: Examples, prior: Floats, positive: Mask) -> Floats:

@@ -1,6 +1,9 @@
 """From evidence and learned multipliers to a blend's edges."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from graphrec.core.edges import CHOSE, LEADS_TO, Edges
 from graphrec.core.events import Mask
@@ -51,7 +54,7 @@ def loops(activity: Activity, learned: dict[str, float], chosen: Mask) -> Edges:
     values = weighted_sum(activity.repeat_features(), learned, "again") - learned.get("again", 0.0)
     weight = (values * (activity.counts > 0) * chosen).astype(np.float32)
     items = np.flatnonzero(weight).astype(np.uint32)
-    properties = {
+    properties: dict[str, NDArray[Any]] = {
         "weight": weight[items],
         **{vote: np.zeros(len(items), np.float32) for vote in SPANS},
         "reason": np.full(len(items), Reason.AGAIN, np.int8),
