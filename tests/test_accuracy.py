@@ -1,10 +1,12 @@
 """On the official u1 split of ml-100k: the papers' formulas give known figures, and defaults are good."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import graphrec
 from graphrec.methods import METHODS
+from graphrec.recommend.model import Model
 
 LITERAL = "keep=all,k=all,min_overlap=1,shrink=0,damping=0"
 SHIFT = "predictability:transform=shift,hort_fraction=0.2,hort_count=20,beta=1,max_depth=3"
@@ -65,5 +67,31 @@ def test_defaults(u1, name, rmse):
 @pytest.mark.parametrize("share", [1, 0.1])
 def test_every_default_beats_the_users_mean(u1, share):
     results = u1(list(METHODS), share)
-    assert results["rmse"].idxmax() == "popular"
+    assert results["rmse"].max() == pytest.approx(results.loc["popular", "rmse"])
     assert results.loc["trust", "coverage"] >= 0.8
+
+
+def test_the_blend_is_no_worse_than_item_ridge(u1):
+    results = u1(["blend", "item-ridge"])["ndcg"]
+    assert results["blend"] >= results["item-ridge"] - 0.003
+
+
+def test_the_blend_knows_what_comes_next(data):
+    log = graphrec.read_ratings(data / "ml-100k" / "u.data")
+    found = graphrec.evaluate(["blend:horizon=1", "item-ridge"], log, split="last:1", relevant=1)
+    assert found["ndcg"][0] > 1.4 * found["ndcg"][1]
+
+
+def test_todays_ratings_change_a_list_without_erasing_the_rest(data):
+    folder = data / "ml-latest-small"
+    rows = pd.read_csv(folder / "ratings.csv")
+    model = graphrec.Blend().fit(rows, items=folder / "movies.csv")
+    assert sum(map(len, model.edge_sets.values())) < 540_000
+    films = [79132, 109487, 134130, 122882, 164179]  # Science fiction, after 232 older films.
+    today = {"userId": 1, "movieId": films, "rating": 5, "timestamp": 1_600_000_000}
+    longer = graphrec.read_ratings(
+        pd.concat([rows, pd.DataFrame(today)]), items=folder / "movies.csv"
+    )
+    live = Model(model.method, model.scoring, model.scale, longer, list(model.edge_sets.values()))
+    before, after = (set(each.recommend("1")["item"]) for each in (model, live))
+    assert 4 <= len(before & after) <= 8

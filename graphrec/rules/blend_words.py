@@ -92,6 +92,8 @@ class Wording(NamedTuple):
         if bestseller:
             kind = "bestseller" if bought else "favourite"
             return f"a recent {kind}" if dated else f"a {kind} of all time"
+        if self._verbs[0] == "liked":
+            return "popular and well liked"
         return ("selling fast" if bought else "popular now") if dated else "popular"
 
     def friend(self, name: str) -> str:

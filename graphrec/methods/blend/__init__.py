@@ -20,7 +20,7 @@ from graphrec.methods.parameters import Parser, limit, parameter, settled, whole
 from graphrec.recommend.model import Model
 
 # A short history needs many edges from each of its items, so users add to the budget too.
-_EDGES_PER_EVENT, _EDGES_PER_USER, _MOST_PER_EVENT, _FEWEST_EDGES = 4, 60, 12, 100_000
+_EDGES_PER_EVENT, _EDGES_PER_USER, _MOST_PER_EVENT, _FEWEST_EDGES = 4, 200, 12, 100_000
 
 
 @dataclass(frozen=True, kw_only=True)

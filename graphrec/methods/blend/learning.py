@@ -15,7 +15,7 @@ from graphrec.rules.blend_votes import SPANS
 FEWEST_QUERIES = 50  # With fewer, the priors stand.
 _MOST_TRIALS, _EVENTS_IN_TRIALS = 3, 1_400_000  # Small data is held out from several times.
 _MOST_OWN = 150
-_NEW_TARGET = "overall: alike, new target"
+_MOST_FOR_NEW_ITEMS = 15.0
 
 _OF_ITEMS = {"popular": 0.1, "converts": 0.5, "sales of 20 days": 0.4, "trend of 20 days": 1.5}
 PRIORS = {
@@ -53,17 +53,29 @@ def learn(activity: Activity, horizon: int, keep: int, hub: int) -> dict[str, fl
     else:  # A rating is not given again, so a rated item keeps the score of its edges.
         learned = {name: x for name, x in learned.items() if not name.startswith(("own", "again"))}
         learned["own share"] = 1.0
-    # Whatever the held-out events say, a new item must be reachable.
-    learned[_NEW_TARGET] = max(learned[_NEW_TARGET], PRIORS[_NEW_TARGET] / 2)
-    if not activity.timeline:  # Events that come later have times, and count for more.
-        for name in FEATURES:
-            learned[f"lasting: {name}"] = learned.get(f"overall: {name}", 0.0) / 3
-            learned[f"latest: {name}"] = learned[f"recent: {name}"] = 0.0
+    _keep_within_bounds(learned, activity)
     return {
         name: float(f"{value:.6g}" if name != "now" else value)
         for name, value in learned.items()
         if value
     }
+
+
+def _keep_within_bounds(learned: dict[str, float], activity: Activity) -> None:
+    """Set the multipliers about which held-out events say too little."""
+    # Few held-out events are of new items. Such an item must be reachable, yet not flood lists.
+    for vote in SPANS:
+        name, least = f"{vote}: alike, new target", 1.0 * (vote == "overall")
+        learned[name] = float(np.clip(learned.get(name, 0.0), least, _MOST_FOR_NEW_ITEMS))
+    if not activity.timeline:  # Events that come later have times, and count for more.
+        for name in FEATURES:
+            learned[f"lasting: {name}"] = learned.get(f"overall: {name}", 0.0) / 3
+            learned[f"latest: {name}"] = learned[f"recent: {name}"] = 0.0
+    elif not (activity.ratings.scale.implicit or activity.any_rating):
+        # Random hold-outs understate what today's ratings say.
+        for name in (name for name in FEATURES if "together" in name):
+            least = learned.get(f"overall: {name}", 0.0) / 2
+            learned[f"recent: {name}"] = max(learned.get(f"recent: {name}", 0.0), least)
 
 
 def _trials(
