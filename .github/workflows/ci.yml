@@ -28,6 +28,6 @@ jobs:
         with:
           python-version: "3.14"
       - run: brew install openssl@3
-      - run: python -m venv .venv && .venv/bin/pip install -qe . hypothesis pytest pytest-timeout uv
+      - run: python -m venv .venv && .venv/bin/pip install -qe . hypothesis pytest pytest-timeout pytest-xdist uv
       - run: .venv/bin/pytest -m "not neo4j" tests/test_{stores,logs,forget,formats}.py
       - run: .ci/wheel "$PWD/.venv/bin/python"

@@ -83,7 +83,8 @@ class Property:
 
     def _compared(self, sign: str, wanted: str) -> pd.Index:
         if re.fullmatch(_ISO_DATE, wanted):
-            return pd.Index(self._dates.index[_ORDERINGS[sign](self._dates, wanted)])
+            dates: pd.Series = self._dates[_ORDERINGS[sign](self._dates, wanted)]
+            return dates.index
         bound, numbers = property_numbers(pd.Series([wanted])).item(), self._numbers
         if pd.isna(bound):
             raise UsageError(f"{sign} needs a number or a date, not '{wanted}'.")
@@ -92,7 +93,8 @@ class Property:
             raise DataError(
                 f"{sign} needs numbers, but {self.name} holds text such as '{example}'."
             )
-        return pd.Index(numbers.index[_ORDERINGS[sign](numbers, bound)])
+        meeting: pd.Series = numbers[_ORDERINGS[sign](numbers, bound)]
+        return meeting.index
 
     def refuse_typos(self, wanted: str) -> None:
         """Raise for a value that no item has, if it is spelled much like one that some have."""
