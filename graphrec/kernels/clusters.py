@@ -125,7 +125,7 @@ def _neighbours_block(
 ) -> None:
     """`raters` and `squares` hold what a real rating adds to the sums, over a smoothed one."""
     centred, size, clusters = job.centred, len(job.members), job.deviations.shape[1]
-    running, met, overlaps, _ = overlaps_for(size, 4, False)
+    running, met, overlaps = overlaps_for(size, 4)
     row = Entries(met, np.empty(size), np.empty(size, np.uint32))
     sums, scratch = np.empty((2, clusters)), scratch_for(size)
     sizes = np.bincount(job.members + 1, minlength=clusters + 1)[1:]

@@ -58,7 +58,7 @@ def _pairs_block(
 ) -> None:
     rows, size = vectors.rows, len(vectors.rows.starts) - 1
     own = np.full(len(vectors.columns.starts), np.nan)
-    found, space = overlaps_for(size, 8, False), workspace_for(size)
+    found, space = overlaps_for(size, 8), workspace_for(size)
     for user in range(first, last):
         start, end = pairs.starts[user], pairs.starts[user + 1]
         if start == end:
@@ -130,7 +130,7 @@ def _horting_block(
     last: int,
 ) -> None:
     size = len(vectors.rows.starts) - 1
-    found, scratch, space = overlaps_for(size, 8, False), scratch_for(size), workspace_for(size)
+    found, scratch, space = overlaps_for(size, 8), scratch_for(size), workspace_for(size)
     horted, lines = (
         Entries(found.others, np.empty(size), np.empty(size, np.uint32)),
         space.best.lines,

@@ -74,33 +74,33 @@ def spread_row(ratings: Sparse, rows: Indices, at: int, dense: Floats) -> None:
 
 @kernel
 def neighbour_deviations(
-    speakers: Sparse,
-    speaker_means: Floats,
+    neighbours: Sparse,
+    neighbour_means: Floats,
     ratings: Sparse,
     targets: Indices,
     subjects: Indices,
     own_means: Floats,
     k: int,
 ) -> Deviations:
-    """For each pair, sum over the first k of the target's speakers that rated its subject.
+    """For each pair, sum over the first k of the target's neighbours that rated its subject.
 
     With user edges the target is the user and the subject the item; with item edges the reverse.
     `ratings` has a row per subject, and pairs with one subject should be adjacent. A rating
-    deviates from its edge's `speaker_means` or, if that is empty, from the pair's `own_means`.
+    deviates from its edge's `neighbour_means` or, if that is empty, from the pair's `own_means`.
     """
     result = no_deviations(len(targets))
-    dense = np.full(len(speakers.starts) - 1, np.nan)
+    dense = np.full(len(neighbours.starts) - 1, np.nan)
     for pair, target in enumerate(targets):
         spread_row(ratings, subjects, pair, dense)
         total, weight, support = 0.0, 0.0, 0
         for edge in range(
-            np.uint64(speakers.starts[target]), np.uint64(speakers.starts[target + 1])
+            np.uint64(neighbours.starts[target]), np.uint64(neighbours.starts[target + 1])
         ):
-            rating = dense[speakers.indices[edge]]
+            rating = dense[neighbours.indices[edge]]
             if not np.isnan(rating):
-                mean = speaker_means[edge] if len(speaker_means) else own_means[pair]
-                total += speakers.values[edge] * (rating - mean)
-                weight += abs(speakers.values[edge])
+                mean = neighbour_means[edge] if len(neighbour_means) else own_means[pair]
+                total += neighbours.values[edge] * (rating - mean)
+                weight += abs(neighbours.values[edge])
                 support += 1
                 if support == k:
                     break

@@ -121,7 +121,7 @@ def _select(
 def _compare_block(job: _Job, first: int, last: int) -> tuple[Indices, Entries]:
     size = len(job.vectors.rows.starts) - 1
     room = min((last - first) * last, job.steps[first:last].sum()) if job.each_pair_once else 0
-    found, space, offered = overlaps_for(size, job.lanes, False), _workspace_for(size, room), 0
+    found, space, offered = overlaps_for(size, job.lanes), _workspace_for(size, room), 0
     for owner in range(first, last):
         if job.steps[owner]:
             node, steps = job.nodes[owner], job.steps[owner]
@@ -142,7 +142,7 @@ def _compare_panels(job: _Job, plan: Plan, first: int, last: int) -> tuple[Indic
         start = max(end - PANEL, 0)
         measure_panel(plan.rows, order, start, end, panel)
         for place in range(start, end):
-            found = Overlaps(space.weights, order, panel.sums[place - start], False)
+            found = Overlaps(space.weights, order, panel.sums[place - start])
             offered = _select(job, int(np.int64(order[place])), found, place, space, offered)
     return space.offered_to[:offered], space.offers
 

@@ -12,8 +12,6 @@ from graphrec.kernels.sparse import transpose
 # The sums, over the features that both nodes have. x is the node's own value, y the other's and
 # f the feature's weight. A caller asks for the first 2, 4 or 8; only the 8 are weighted by f.
 N, XY, XX, YY, X, Y, F = range(7)
-# With `plain`, the third and fourth of 4 sums are those of x and y, not of their squares.
-PLAIN_X, PLAIN_Y = XX, YY
 _AHEAD, _MOST_PREFETCHED = 2, 128
 
 
@@ -55,7 +53,6 @@ class Overlaps(NamedTuple):
     running: Floats
     others: Indices
     sums: Floats
-    plain: bool
 
 
 @kernel
@@ -66,10 +63,10 @@ def aligned_zeros(size: int) -> Floats:
 
 
 @kernel
-def overlaps_for(nodes: int, lanes: int, plain: bool) -> Overlaps:
+def overlaps_for(nodes: int, lanes: int) -> Overlaps:
     """Scratch space for the first `lanes` sums."""
     running = aligned_zeros(nodes * lanes)
-    return Overlaps(running, np.empty(nodes + 1, np.uint32), np.empty((lanes, nodes)), plain)
+    return Overlaps(running, np.empty(nodes + 1, np.uint32), np.empty((lanes, nodes)))
 
 
 @helper
@@ -80,10 +77,6 @@ def _add_column(columns: Sparse, first: int, last: int, x: float, f: float, into
     if lanes == 2:
         for entry in entries:
             add_lanes(running, others[entry], (1.0, x * values[entry]))
-    elif into.plain:
-        for entry in entries:
-            y = np.float64(values[entry])
-            add_lanes(running, others[entry], (1.0, x * y, x, y))
     elif lanes == 4:
         for entry in entries:
             y = np.float64(values[entry])
@@ -103,7 +96,7 @@ def measure(vectors: Vectors, node: int, lower_only: bool, steps: int, into: Ove
     features there are in all.
     """
     rows, columns = vectors.rows, vectors.columns
-    running, others, sums, _ = into
+    running, others, sums = into
     lanes = np.uint64(len(sums))
     limit = node if lower_only else len(rows.starts) - 1
     # Noting each node as it is met doubles the inner loop. Where most are met, look afterwards.

@@ -86,7 +86,7 @@ class _Gram(NamedTuple):
 
 @kernel
 def _head_block(gram: _Gram, items: Integers, first: int, last: int) -> None:
-    found = overlaps_for(len(gram.diagonal), 2, False)
+    found = overlaps_for(len(gram.diagonal), 2)
     for row in range(first, last):
         for i in range(measure(gram.vectors, items[row], True, gram.steps[items[row]], found)):
             column = gram.place_in_head[found.others[i]]
@@ -172,7 +172,7 @@ def _regress_block(
         np.empty((4, most)),
         np.empty(most, np.uint32),
     )
-    found, seats = overlaps_for(len(gram.diagonal), 2, False), np.full(len(gram.diagonal), -1)
+    found, seats = overlaps_for(len(gram.diagonal), 2), np.full(len(gram.diagonal), -1)
     newest = np.full(len(gram.vectors.columns.starts) - 1, -1)
     room = most * gram.longest_outside + 1
     chain, values = np.empty((room, 3), np.int64), np.empty(room)

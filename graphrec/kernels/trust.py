@@ -136,7 +136,7 @@ def _keep(
 def _associate_block(
     job: Associating, negative: bool, legs: Trusted, users: Integers, first: int, last: int
 ) -> None:
-    found, row = overlaps_for(len(job.steps), job.lanes, False), _row_for(len(job.steps))
+    found, row = overlaps_for(len(job.steps), job.lanes), _row_for(len(job.steps))
     for user in users[first:last]:
         _keep(row, 0, _associate(job, user, found, row), job.keep, negative, legs, user)
 
@@ -198,7 +198,7 @@ def _infer_block(
     last: int,
 ) -> None:
     size, lists = len(job.steps), legs.lists
-    found, row, merges = overlaps_for(size, job.lanes, False), _row_for(size), np.zeros((size, 4))
+    found, row, merges = overlaps_for(size, job.lanes), _row_for(size), np.zeros((size, 4))
     for owner in range(first, last):
         user = users[owner]
         room = inferred.lists.starts[owner + 1] - inferred.lists.starts[owner]
