@@ -233,3 +233,19 @@ def test_a_budget_that_cannot_be_met_is_refused(graph):
     for budget, message in ((0, "from 1 up"), (2.5, "whole number"), (3, "needs at least")):
         with pytest.raises(UsageError, match=message):
             graph.build("bias", max_edges=budget)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(24))
+def test_any_small_log_gives_finite_lists(seed):
+    random = np.random.default_rng(seed)
+    rows = LOGS[list(LOGS)[seed % 4]].sample([1, 2, 5, 12, 60, 400][seed // 4], random_state=seed)
+    if "time" in rows and random.random() < 0.5:  # Some or all at one time, or with none.
+        rows = rows.assign(
+            time=rows.time.mask(random.random(len(rows)) < 0.7, random.choice([5, None]))
+        )
+    goal = {"goal": rows["type"].iloc[0]} if "type" in rows else {}
+    rows = rows.rename(columns={"type": "event"})
+    model = graphrec.Blend(horizon=1 + seed % 3).fit(rows, items=ITEMS, **goal)
+    assert np.isfinite(model.edges[["weight", "latest", "overall"]]).all(axis=None)
+    assert np.isfinite(model.recommend(include_seen=True)["score"]).all()

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from graphrec.core.events import Mask, sort_key
 from graphrec.core.ratings import Ratings
 from graphrec.kernels import sequences
-from graphrec.kernels.arrays import Indices, Integers, Sparse, only_entries, row_numbers, starts_of
+from graphrec.kernels.arrays import (
+    Floats,
+    Indices,
+    Integers,
+    Sparse,
+    only_entries,
+    row_numbers,
+    starts_of,
+)
 from graphrec.kernels.dense_products import dense_products_at
 from graphrec.kernels.edge_tables import largest_in_rows, products_at, second_hops, union, values_at
 from graphrec.kernels.neighbours import Shaping, most_similar
@@ -30,6 +38,7 @@ from graphrec.methods.rp3beta import discounted, likeliest_walks
 _PLAIN = Shaping(min_overlap=1.0, amplify=1.0, shrink=0.0, negative=False)
 _HOP_WIDTH = 30  # A second hop follows so many of each item's strongest edges.
 _ALIKE = 50
+_LARGE_CATALOGUE = 100_000
 _ATTRIBUTE_HUB = 2000  # An attribute of more items than this finds neighbours within runs of them.
 _SEQUENCE_RIDGE = 3000.0
 _LANES = {
@@ -85,8 +94,7 @@ def gather(
 ) -> Evidence:
     """The evidence about edges into the `targets`."""
     log, counts = activity.log, activity.counts
-    # An item with a few events cannot tell 200 candidates apart.
-    keeps = np.minimum(np.select([counts < 2, counts < 4], [20, 60], keep), keep)
+    keeps = _candidate_counts(counts, keep)
     wanted = keeps * (targets & ~activity.disliked)
     everyone = _Groups(activity, log.users, np.ones(len(log), bool), hub)
     walks = everyone.walks(keeps)
@@ -117,6 +125,13 @@ def gather(
     if likeness:
         values["alike"] = likeness.at(starts, sources)
     return Evidence(starts, sources, values)
+
+
+def _candidate_counts(counts: Floats, keep: int) -> Integers:
+    """An item with a few events cannot tell many candidates apart. A huge catalogue affords fewer."""
+    fewer = min(max(int(np.count_nonzero(counts)) // _LARGE_CATALOGUE, 1), 4)
+    tiers = [20 // fewer, 60 // fewer, keep // fewer]
+    return np.minimum(np.select([counts < 2, counts < 4, counts < 16], tiers, keep), keep)
 
 
 def of_new_items(likeness: Likeness, new: Mask) -> Evidence:
