@@ -52,7 +52,7 @@ def data():
 @pytest.fixture(scope="session")
 def own_server(tmp_path_factory):
     needs(neo4j_server.can_start(), "starting Neo4j needs Java and Maven")
-    with neo4j_server.Server(tmp_path_factory.mktemp("neo4j"), heap="512m") as server:
+    with neo4j_server.Server(tmp_path_factory.mktemp("neo4j")) as server:
         yield server
 
 

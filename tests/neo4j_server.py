@@ -24,6 +24,9 @@ GDS = [
     for name in ("proc", "opengds-extension", "open-write-services", "open-model-catalog")
 ]
 
+# Tests mostly plan new statements, and the optimising compiler costs them more than it saves.
+FOR_TESTS = ["-Xmx768m", "-Xmn256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+
 
 def java():
     home = os.environ.get("JAVA_HOME")
@@ -65,8 +68,10 @@ def fetch_jars(version, gds):
 
 
 class Server:
-    def __init__(self, home, heap="1g", page_cache="512m", version=VERSION, gds=False):
-        self.home, self.heap, self.version = Path(home), heap, version
+    def __init__(self, home, heap=None, page_cache="512m", version=VERSION, gds=False):
+        """With no `heap` it is a small server for tests."""
+        self.home, self.version = Path(home), version
+        self.java_options = [f"-Xmx{heap}"] if heap else FOR_TESTS
         self.jars = fetch_jars(version, gds)
         self.bolt_port, self.http_port = free_port(), free_port()
         self.uri = f"bolt://127.0.0.1:{self.bolt_port}"
@@ -124,7 +129,7 @@ class Server:
         opens = [
             f"--add-opens=java.base/{p}=ALL-UNNAMED" for p in ("java.nio", "java.io", "sun.nio.ch")
         ]
-        command = [java(), f"-Xmx{self.heap}", *opens, "-cp", f"{self.jars}/*"]
+        command = [java(), *self.java_options, *opens, "-cp", f"{self.jars}/*"]
         with (self.home / "console.log").open("ab") as log:
             if not (self.home / "data").exists():
                 subprocess.run(

@@ -371,7 +371,7 @@ def test_questions_wait_for_a_refresh_that_is_committing(graph, server, monkeypa
 
 def test_a_server_with_a_transaction_timeout_and_one_that_dies(tmp_path):
     needs(neo4j_server.can_start(), "starting Neo4j needs Java and Maven")
-    server = neo4j_server.Server(tmp_path, heap="512m")
+    server = neo4j_server.Server(tmp_path)
     server.settings |= {
         "db.transaction.timeout": "2s",
         "db.transaction.monitor.check.interval": "100ms",
