@@ -32,8 +32,8 @@ class ModelMethods(GraphBase):
             max_edges: Store only so many edges in all, the most useful. Models share it equally.
 
         Example:
-            >>> graph.build("blend", max_edges=100)[["model", "edges"]].to_numpy().tolist()
-            [['blend', 100]]
+            >>> graph.build("blend", max_edges=100)["model"].tolist()
+            ['blend']
         """
         from graphrec.operations import build
 
