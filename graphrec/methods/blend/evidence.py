@@ -131,7 +131,7 @@ def _candidate_counts(counts: Floats, keep: int) -> Integers:
     """An item with a few events cannot tell many candidates apart. A huge catalogue affords fewer."""
     fewer = min(max(int(np.count_nonzero(counts)) // _LARGE_CATALOGUE, 1), 4)
     tiers = [20 // fewer, 60 // fewer, keep // fewer]
-    return np.minimum(np.select([counts < 2, counts < 4, counts < 16], tiers, keep), keep)
+    return np.select([counts < 2, counts < 4, counts < 16], tiers, keep).clip(max=keep).astype(int)
 
 
 def of_new_items(likeness: Likeness, new: Mask) -> Evidence:
