@@ -613,7 +613,7 @@ class ItemRidge(RP3beta):
                 sources, np.linalg.solve(gram[np.ix_(c, c)] + penalty, gram[c, j]), strict=True
             ):
                 given = [*self.raters[target].values(), self.mean]
-                weight *= max(np.mean(given) - self.pivot, 0) / (self.mean - self.pivot)
+                weight *= np.clip((np.mean(given) - self.pivot) / (self.mean - self.pivot), 0, 1)
                 if round(weight, 12) > 0 or (round(weight, 12) and p["negative"]):
                     edges[source, target] = {"weight": round(weight, 12)}
         return edges

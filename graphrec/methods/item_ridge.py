@@ -35,7 +35,7 @@ class ItemRidge(Method):
     With c an item j's `keep` best candidates by rp3beta, solve
     (G[c, c] + diag(ridge + dropout x count(c))) w = G[c, j], where G = X' D X and D weighs a user
     by count^-user_discount. It is Steck's EASE (2019) made local. That predicts who rates j,
-    so on ratings w is then multiplied by how well j is liked. Scores are those of item-knn.
+    so on ratings w is then lowered if j is liked less than most. Scores are those of item-knn.
 
     Example:
         >>> graphrec.ItemRidge(keep=20).fit("ratings.csv").recommend("Ann", n=1)["item"].item()
@@ -83,7 +83,7 @@ class ItemRidge(Method):
 
 
 def liking(ratings: Ratings) -> Floats:
-    """Each item's mean vote over the mean of all votes: 0 if it is disliked, 1 on implicit data.
+    """Each item's mean vote over the mean of all votes, from 0 if it is disliked up to 1.
 
     One imaginary rating at the overall mean keeps a single rater from deciding it.
     """
@@ -91,7 +91,7 @@ def liking(ratings: Ratings) -> Floats:
     if scale.implicit or scale.dislikes(scale.mean):
         return np.ones(len(counts))
     means = (np.nan_to_num(ratings.item_means) * counts + scale.mean) / (counts + 1)
-    return np.maximum(means - scale.pivot, 0.0) / (scale.mean - scale.pivot)
+    return np.clip((means - scale.pivot) / (scale.mean - scale.pivot), 0.0, 1.0)
 
 
 def check_candidates(name: str, keep: int, ratings: Ratings) -> int:
