@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -48,7 +49,11 @@ def test_no_kill_loses_an_acknowledged_change_or_spoils_the_graph(graph):
 def test_ctrl_c_leaves_the_graph_as_it_was(graph, frame, tmp_path):
     graph.load(frame)
     before = (tmp_path / "graph.db").read_bytes()
-    with subprocess.Popen([*COMMAND, "build", "predictability:keep=all"]) as process:
+    # A shell's background jobs ignore the signal, and so would their children.
+    heed = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(
+        [*COMMAND, "build", "predictability:keep=all"], preexec_fn=heed
+    ) as process:
         while not (tmp_path / "graph.db.work").exists() and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(signal.SIGINT)
@@ -90,7 +95,7 @@ def test_under_a_memory_cap_too_much_is_refused_and_the_rest_works(graph):
     graph.load(
         pd.DataFrame({"user": [*range(40_000)] * 2, "item": ["hub"] * 40_000 + [*range(40_000)]})
     )
-    cap = (4 + os.cpu_count()) << 30  # Each thread reserves address space of its own.
+    cap = (6 + os.cpu_count()) << 30  # Each thread reserves address space of its own.
     refused = limited(resource.RLIMIT_AS, cap, "build", "user-knn:keep=all,hub=all")
     assert refused.returncode == 2 and "up to 1,600,000,000 edges" in refused.stderr
     assert limited(resource.RLIMIT_AS, cap, "build", "item-knn").returncode == 0

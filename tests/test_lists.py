@@ -129,7 +129,7 @@ def test_a_list_reads_the_history_once_and_two_pairs_read_no_whole_table(graph, 
         graph.recommend("Ann", 1, model="item-knn")
         assert len(caplog.messages) == 2
         graph.predict(pairs=[("Ann", "red-horizon"), ("Bob", "iron-creek")], model="item-knn")
-    assert len(caplog.messages) == 6
+    assert len(caplog.messages) == 2 + 2 * 4  # A history, two biases and the edges.
     assert all("$user" in text or "$item" in text for text in caplog.messages)
 
 

@@ -22,7 +22,7 @@ class SlotMethods(GraphBase):
         Example:
             >>> graph.set_slot("crime", model="item-knn", where="genres=Crime")
             >>> graph.recommend("Ann", 1, slot="crime")["title"].item()
-            'The Last Alibi'
+            'Harbour Lights Out'
         """
         with self._store.writing(models_only=True) as session:
             slots.set_slot(session, name, model, **filters)

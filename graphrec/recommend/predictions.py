@@ -132,10 +132,13 @@ def _item_mean(rule: CypherRule, history: History, item: str) -> float | None:
     return rows[0][1] if rows else None
 
 
-def prediction_terms(rule: CypherRule, history: History, item: str) -> list[Term]:
-    """The terms that add up to a predicted rating."""
+def prediction_terms(rule: CypherRule, history: History, item: str, in_list: bool) -> list[Term]:
+    """The terms that add up to a predicted rating, or to its score in a list ranked by those."""
     predicted, (estimate,) = predict_by_cypher(rule, [(history, item)])
     value, source = float(predicted.values[0]), int(predicted.sources[0])
+    if in_list and source:
+        mean = rule.mean_term(history)
+        return [Term(mean.contribution, f"no edge leads to this, so it is {mean.explanation}")]
     if source > 1:
         return [Term(value, f"no edge leads to this, so it is {_FALLBACK_TEXTS[source - 2]}")]
     denominator = estimate.weight + rule.record.scoring.damping if estimate.weight else 1.0

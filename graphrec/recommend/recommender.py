@@ -117,7 +117,7 @@ class Recommender(Lister):
         """Terms that add up to the item's score in a list, or to its prediction."""
         history = self.history(subject)
         if of_prediction or (self.record.scoring.rank == "prediction" and history.user):
-            return prediction_terms(self.rule, history, item)
+            return prediction_terms(self.rule, history, item, in_list=not of_prediction)
         if not history.known and self.ranks_strangers:
             history = self.history(())
         answers = self.ranks_strangers or (history.known and subject)
