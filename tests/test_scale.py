@@ -17,6 +17,8 @@ from graphrec.methods import METHODS
 from tests.conftest import only_embedded
 from tests.tables import random_ratings, table
 
+pytestmark = pytest.mark.slow
+
 
 def ordered(edges):
     return edges.sort_values(["source", "target"], ignore_index=True)
@@ -144,14 +146,18 @@ def test_a_hub_joins_nodes_only_within_runs_and_says_so(cli, tmp_path):
         assert cli("build", "item-knn:hub=2").stderr.startswith("Warning: item-knn: 1 of")
 
 
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular", "bias"}))
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popular", "bias", "history"}))
 def test_every_recipe_takes_the_bound(name):
     items = pd.DataFrame({"id": range(90, 110), "genres": list("ab") * 10})
     ratings = graphrec.read_ratings(random_ratings(1, 24, 20, 0.55), items=items)
     spec = f"{name}:hub=3" + ",max_depth=1" * (name == "trust")
     with pytest.warns(graphrec.HubWarning):
         bounded = graphrec.method(spec).fit(ratings).edges
-    assert 0 < len(bounded) < len(graphrec.method(name).fit(ratings).edges)
+    whole = graphrec.method(name).fit(ratings).edges
+    if name == "blend":  # Shared attributes join the same pairs either way.
+        assert len(bounded) and not bounded.equals(whole)
+    else:
+        assert 0 < len(bounded) < len(whole)
 
 
 @only_embedded

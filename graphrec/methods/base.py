@@ -182,14 +182,14 @@ class Method(ABC):
 
     def _vectors(self, columns: Sparse, size: int, weights: Floats | None = None) -> Vectors:
         """The vectors to compare, given the nodes that have each feature."""
+        by_users = self.made_edge_types()[0].source == "User"
+        shared = "properties" if "catalogues" in self.reads else "items" if by_users else "users"
+        self._warn_of_hubs(np.diff(columns.starts), shared, "user" if by_users else "item")
+        return vectors_from(_narrowed_if_many(columns, size), size, limit(self.hub), weights)
+
+    def _warn_of_hubs(self, sizes: Integers, shared: str, nodes: str) -> None:
         hub = limit(self.hub)
-        if hubs := np.count_nonzero(np.diff(columns.starts) > hub):
-            nodes = EDGE_TYPES[self.scoring().edge_type].source.lower()
-            shared = (
-                "properties"
-                if "catalogues" in self.reads
-                else {"user": "items"}.get(nodes, "users")
-            )
+        if hubs := np.count_nonzero(sizes > hub):
             warnings.warn(
                 f"{self.name}: {hubs:,} of the {shared} each join over {hub:,} {nodes}s. To bound the "
                 f"work, these join {nodes}s only within runs of that many, in id order. "
@@ -197,7 +197,6 @@ class Method(ABC):
                 HubWarning,
                 stacklevel=1,
             )
-        return vectors_from(_narrowed_if_many(columns, size), size, hub, weights)
 
     def _user_vectors(
         self, ratings: Ratings, values: Floats, weights: Floats | None = None

@@ -83,6 +83,7 @@ class Blend(Method):
     def _recipe(self, ratings: Ratings, nodes: Integers | None) -> tuple[Edges, ...]:
         activity, targets = self._activity(ratings), np.full(len(ratings.items), nodes is None)
         targets[nodes if nodes is not None else []] = True
+        self._warn_of_hubs(np.diff(ratings.seen.starts), "users", "item")
         likeness = evidence.Likeness.of(ratings)
         found = evidence.gather(activity, likeness, *self._limits(ratings), targets)
         between = _with_weight(weights.item_edges(activity, found, self.learned))
