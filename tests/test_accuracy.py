@@ -8,6 +8,8 @@ import graphrec
 from graphrec.methods import METHODS
 from graphrec.recommend.model import Model
 
+pytestmark = pytest.mark.slow
+
 LITERAL = "keep=all,k=all,min_overlap=1,shrink=0,damping=0"
 SHIFT = "predictability:transform=shift,hort_fraction=0.2,hort_count=20,beta=1,max_depth=3"
 

@@ -19,6 +19,8 @@ from tests.conftest import only_embedded
 from tests.test_live import FRAME, ITEMS, edges_of
 from tests.test_stores import count
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -285,17 +285,35 @@ def graph_with(request, tmp_path_factory):
 
 
 # A similarity changes only the weights, which Cypher merely reads, so one is enough here.
-@pytest.mark.parametrize(
-    ("data_name", "spec"), [case for case in CASES if case not in BY_SIMILARITY[1:-1]]
-)
+IN_CYPHER = [case for case in CASES if case not in BY_SIMILARITY[1:-1]]
+# Attaching changes only the names in a query, so each method and way of ranking runs once.
+# test_attach covers implicit data and stated trust.
+ON_ATTACHED = {
+    (spec.partition(":")[0], *re.findall(r"rank=\w+|of=users", spec)): (data_name, spec)
+    for data_name, spec in IN_CYPHER
+    if data_name != "implicit" and "sources=stated" not in spec
+}
+
+
+@pytest.mark.parametrize(("data_name", "spec"), IN_CYPHER)
+@pytest.mark.parametrize("graph_with", STORES, indirect=True)
 def test_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
-    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 10**9)
-    if graph_with.store == "attached" and data_name == "implicit":
-        data_name = "dense"  # An attached graph has no threshold; test_attach covers implicit data.
-    if graph_with.store == "attached" and spec.startswith("trust"):  # Nor has it stated trust.
+    assert_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch)
+
+
+@pytest.mark.neo4j
+@pytest.mark.parametrize(("data_name", "spec"), sorted(ON_ATTACHED.values()))
+@pytest.mark.parametrize("graph_with", ["attached"], indirect=True)
+def test_cypher_matches_the_twin_when_attached(graph_with, data_name, spec, monkeypatch):
+    if spec.startswith("trust"):  # The copy has no stated trust.
         spec = re.sub(r"sources=\w+,", "", spec) + ",sources=ratings"
-    if graph_with.store == "attached" and spec.startswith("rating-blend"):
+    if spec.startswith("rating-blend"):
         spec = re.sub(r"keep_users=\d+", "keep_users=0", spec)
+    assert_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch)
+
+
+def assert_cypher_matches_the_twin(graph_with, data_name, spec, monkeypatch):
+    monkeypatch.setattr(memory, "LISTS_BEFORE_HOLDING", 10**9)
     graph, twin = graph_with(data_name), twin_of(data_name, spec)
     graph._clear_memory()
     graph.build(spec, name="tested")

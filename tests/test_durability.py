@@ -20,6 +20,8 @@ from graphrec.core.synthetic import synthetic_ratings
 from tests.conftest import ROOT, only_embedded
 from tests.test_stores import count
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("GRAPHREC_TEST_KILLS", "10"))
 OLD = "predictability:keep=10"
 COMMAND = [sys.executable, "-m", "graphrec"]

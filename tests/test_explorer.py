@@ -13,6 +13,8 @@ from tests.conftest import only_embedded
 from tests.serving import served
 from tests.tables import table
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)> & 'co'"
 
 

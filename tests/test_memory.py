@@ -12,6 +12,8 @@ from graphrec.recommend import memory
 from tests.conftest import only_embedded
 from tests.tables import random_ratings
 
+pytestmark = pytest.mark.slow
+
 FILMS = random_ratings(3, 20, 24, 0.35)
 ITEMS = pd.DataFrame({"id": sorted(set(FILMS["item"]))}).assign(
     title=lambda rows: "Film " + rows["id"], odd=lambda rows: rows["id"].astype(int) % 2

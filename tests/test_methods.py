@@ -115,6 +115,7 @@ def test_too_many_edges_are_refused_before_they_are_allocated(monkeypatch):
 
 
 @every_method
+@pytest.mark.slow
 def test_memory_does_not_follow_users_times_items(name):
     size = 20_000
     random = np.random.default_rng(0)

@@ -5,12 +5,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from graphrec import sample
 from graphrec.server import refresher
 from tests.conftest import only_embedded
 from tests.serving import eventually, served
+
+pytestmark = pytest.mark.slow
 
 RATING = {"user": "Ann", "item": "red-horizon", "rating": 2}
 ALONE = {"connection": "close"}  # So that each request may reach another worker.
