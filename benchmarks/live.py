@@ -18,7 +18,7 @@ from tests.neo4j_server import Server
 from tests.serving import served
 
 FOLDER = DATA / "ml-1m"
-REFRESHED = ("user-knn", "predictability", "item-knn:similarity=cosine")
+REFRESHED = ("user-knn:baseline=false", "item-knn:similarity=cosine")
 RATINGS = pd.read_csv(FOLDER / "ratings.csv", dtype={"user": str, "item": str})
 
 

@@ -211,7 +211,8 @@ def test_refresh_gives_the_edges_of_a_full_build(graph):
 @only_neo4j
 def test_refresh_writes_only_what_changed(graph):
     graph.load(synthetic_ratings(15_000))
-    graph.build("predictability:keep=20", "item-knn:similarity=jaccard,keep=20")
+    shared = "keep=20,baseline=false"  # One rating moves every bias.
+    graph.build(f"predictability:{shared}", f"item-knn:similarity=jaccard,{shared}")
     graph.rate(3, 5, 1)
     refreshed = graph.refresh()
     assert refreshed["written"].between(1, refreshed["edges"] / 10).all()
