@@ -36,7 +36,7 @@ SIMILARITY = """
 CALL gds.nodeSimilarity.write('ratings', {similarityMetric: 'COSINE', relationshipWeightProperty: 'rating',
   topK: 100, concurrency: 2, writeRelationshipType: 'GDS_SIMILAR', writeProperty: 'weight'})
 """
-# The default user-knn, with nothing stored but each user's mean.
+# user-knn with no baseline, with nothing stored but each user's mean.
 PEARSON_TOP_10 = """
 MATCH (you:User {id: $user})-[yours:RATED]->(shared)
 WITH you, shared, yours.rating - you.mean AS x
@@ -107,7 +107,7 @@ def same_neighbours(theirs, ours):
 
 
 def user_top_10(graph, session, users, keep=100):
-    graph.build(f"user-knn:keep={keep}")
+    graph.build(f"user-knn:keep={keep},baseline=false")
     counts = RATINGS["user"].value_counts()
 
     def computed(user):

@@ -44,7 +44,8 @@ COSINE_JOBS = [
 
 
 def cosine_method(side):
-    return graphrec.method(f"{side}-knn:similarity=full-cosine,keep={KEEP}")
+    """With no biases, which the peers do not fit either."""
+    return graphrec.method(f"{side}-knn:similarity=full-cosine,keep={KEEP},baseline=false")
 
 
 def matrix_of(ratings, side):
@@ -151,7 +152,9 @@ def co_rated():
         theirs = surprise.KNNBasic(
             sim_options={"name": their_name, "user_based": False}, verbose=False
         )
-        method = graphrec.method(f"item-knn:similarity={name},keep={KEEP},shrink=0,min_overlap=5")
+        method = graphrec.ItemKNN(
+            similarity=name, keep=KEEP, shrink=0, min_overlap=5, baseline=False
+        )
         edges, own = method.fit(ratings).edges[::97], cosine_method("item")
         (their_time,) = side_by_side(lambda t=theirs, d=data: t.fit(d), rounds=1, warm_up=False)
         if name != "pearson":  # It centres on the co-rated mean, and graphrec on the overall one.
