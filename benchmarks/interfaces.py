@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import graphrec
-from benchmarks.common import DATA, VERSUS, heading, row, seconds, side_by_side, spell_time, versus
+from benchmarks.common import DATA, VERSUS, heading, row, side_by_side, spell_time, versus
 from benchmarks.processes import command, python
 from graphrec.methods import METHODS
 from tests.serving import served
@@ -80,11 +80,9 @@ def one_method(name, ratings, graph, client, users):
     )
     expected = model.recommend(users).groupby("user")["item"].agg(list)
     assert [listed["item"] for listed in json.loads(asked.output)] == expected[users[0]]
-    medians = []
     for way in ways:
         assert all(way(user) == expected[user] for user in users)
-        medians.append(np.median([seconds(lambda way=way, user=user: way(user)) for user in users]))
-    row(name, *map(spell_time, (fit, everyone)), build, asked, *map(spell_time, medians))
+    row(name, *map(spell_time, (fit, everyone)), build, asked)
 
 
 def every_method(folder):
@@ -94,7 +92,7 @@ def every_method(folder):
     path = shutil.copy(folder / "loaded.db", folder / "graph.db")
     heading(
         f"ml-1m: `load` takes {load}",
-        *("`fit`", "Lists for all", "CLI `build`", "CLI `recommend`", "`Graph.recommend`", "HTTP"),
+        *("`fit`", "Lists for all", "CLI `build`", "CLI `recommend`"),
     )
     with (
         graphrec.connect(path) as graph,
