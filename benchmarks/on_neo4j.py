@@ -120,7 +120,7 @@ def user_top_10(graph, session, users, keep=100):
 
     assert all(computed(user) == stored(user) for user in users)
     times = [[seconds(partial(job, user)) for job in (computed, stored)] for user in users]
-    versus("A user-based top 10", "Pearson in the query", *np.median(times, axis=0))
+    versus("A user-based top 10, from memory", "Pearson in the query", *np.median(times, axis=0))
 
 
 def main():
