@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import graphrec
+from graphrec.evaluation.evaluate import Criteria, differences, read_folds, run_trials
 from graphrec.methods import METHODS
 from graphrec.recommend.model import Model
 
@@ -73,9 +74,14 @@ def test_every_default_beats_the_users_mean(u1, share):
     assert results.loc["trust", "coverage"] >= 0.8
 
 
-def test_the_blend_is_no_worse_than_item_ridge(u1):
-    results = u1(["blend", "item-ridge"])["ndcg"]
-    assert results["blend"] >= results["item-ridge"] - 0.003
+def test_the_blend_is_no_worse_than_item_ridge_within_the_noise(data):
+    folder = data / "ml-100k"
+    folds = read_folds(
+        None, folder / "u1.base", folder / "u1.test", None, 0, {"items": folder / "u.item"}
+    )
+    fitters = {name: graphrec.method(name).fit for name in ("blend", "item-ridge")}
+    blend = differences(run_trials(fitters, folds, Criteria(10, None, False), False))["blend"]
+    assert -blend["ndcg_diff"] <= blend["ndcg_diff_ci"], blend
 
 
 def test_the_blend_knows_what_comes_next(data):
