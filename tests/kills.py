@@ -8,6 +8,7 @@ when each operation begins and when it is acknowledged. The graph holds counts, 
 is applied twice shows as clearly as one that is lost.
 """
 
+import gc
 import itertools
 import json
 import os
@@ -105,6 +106,7 @@ def kill_one(address, name, label, state, chance, seconds):
     embedded, (reader, writer) = "://" not in address, os.pipe()
     main = steps(name, random.Random(chance.random()), label, state, embedded)
     live = steps("rate", random.Random(chance.random()), label, state, embedded=False)
+    gc.collect()  # Or the victim may free an engine whose threads it has not inherited.
     if not (victim := os.fork()):
         threading.Thread(target=work, args=(address, writer, 1, live, seconds / 5)).start()
         work(address, writer, 0, main, 0)

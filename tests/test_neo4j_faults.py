@@ -75,8 +75,9 @@ def contents(server):
 def free_the_lock(server):
     """End the writer's oldest transaction, as a timeout or an administrator does."""
     (oldest,) = server.run(
-        "SHOW TRANSACTIONS YIELD transactionId, startTime, activeLockCount "
-        "WHERE activeLockCount > 0 RETURN transactionId ORDER BY startTime LIMIT 1"
+        "SHOW TRANSACTIONS YIELD transactionId, activeLockCount WHERE activeLockCount > 0 "
+        # Ids count up, where start times are text and can tie.
+        "RETURN transactionId ORDER BY toInteger(last(split(transactionId, '-'))) LIMIT 1"
     )
     server.run("TERMINATE TRANSACTIONS $id", id=oldest["transactionId"])
 
