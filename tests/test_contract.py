@@ -278,7 +278,6 @@ def graph_with(request, tmp_path_factory):
             graph.build("item-knn:similarity=jaccard", name="other items")
         return held[data_name]
 
-    get.store = request.param
     yield get
     for graph in held.values():
         graph.close()
